@@ -1,0 +1,185 @@
+#include "bench.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+#include <sched.h>
+#include <stdio.h>
+#include <unistd.h>
+#include <wraptrace/subscriber.h>
+
+enum {
+    BATCH = 500000,
+    ROUNDS = 101,
+    LONG_ROUNDS = 7
+};
+
+/* Keeps a value from being a constant, or a loop from being removed, at no cost. */
+#define OPAQUE(x) __asm__ volatile("" : "+r"(x))
+
+#define WORKLOAD(name, statement)                                    \
+    __attribute__((noinline, aligned(64))) double name(size_t count) \
+    {                                                                \
+        const double start = now();                                  \
+        for (size_t i = 0; i < count; i++) {                         \
+            OPAQUE(i);                                               \
+            statement;                                               \
+        }                                                            \
+        return (now() - start) / (double)count;                      \
+    }
+
+static inline void bare_read(void)
+{
+    uint64_t ticks;
+#if defined(__x86_64__)
+    ticks = __builtin_ia32_rdtsc();
+#elif defined(__aarch64__)
+    __asm__ volatile("mrs %0, cntvct_el0" : "=r"(ticks));
+#else
+    ticks = (uint64_t)now();
+#endif
+    OPAQUE(ticks);
+}
+
+static const char *some_text(void)
+{
+    const char *text = "0123456789abcdefghijklmnopqrstuv";
+    OPAQUE(text);
+    return text;
+}
+
+/* clang-format off */
+WORKLOAD(read_clock, bare_read())
+WORKLOAD(write_two_ints, WTR_EVENT(bench, ints, "a=%d b=%d", (int)i, (int)(i * 7)))
+static WORKLOAD(write_string, WTR_EVENT(bench, string, "n=%" PRId64 " s=%s", (int64_t)i, some_text()))
+static WORKLOAD(skip_disabled, WTR_EVENT_AT(9, "", bench, off, "a=%d b=%d", (int)i, (int)(i * 7)))
+    /* clang-format on */
+
+    void bench_records(const char *suffix)
+{
+    static const struct {
+        const char *name;
+        double (*run)(size_t count);
+    } workloads[] = {
+        {"bare clock read", read_clock},
+        {"two ints", write_two_ints},
+        {"int64 and 32-byte string", write_string},
+        {"disabled, with its loop", skip_disabled},
+    };
+    enum {
+        COUNT = sizeof workloads / sizeof *workloads
+    };
+    static struct series series[COUNT];
+    write_two_ints(BATCH);
+    for (int round = 0; round < ROUNDS; round++) {
+        for (size_t i = 0; i < COUNT; i++) {
+            const double baseline = read_clock(BATCH);
+            add_round(&series[i], workloads[i].run(BATCH), baseline);
+        }
+    }
+    for (size_t i = 0; i < COUNT; i++) {
+        char name[64];
+        (void)snprintf(name, sizeof name, "%s%s", workloads[i].name, suffix);
+        print_series(name, &series[i], i > 0 ? "clock read" : NULL);
+    }
+}
+
+struct runner {
+    size_t index; /* among the CPUs that the process may use */
+    pthread_barrier_t *barrier;
+    struct series series;
+};
+
+static void pin(size_t index)
+{
+    cpu_set_t allowed;
+    sched_getaffinity(0, sizeof allowed, &allowed);
+    for (size_t cpu = 0, seen = 0; cpu < CPU_SETSIZE; cpu++)
+        if (CPU_ISSET(cpu, &allowed) && seen++ != index)
+            CPU_CLR(cpu, &allowed);
+    sched_setaffinity(0, sizeof allowed, &allowed);
+}
+
+/* Each round, each thread runs alone and then both run together. */
+static void *run_rounds(void *argument)
+{
+    struct runner *const runner = argument;
+    pin(runner->index);
+    write_two_ints(BATCH);
+    for (int round = 0; round < ROUNDS; round++) {
+        double alone = 0;
+        for (size_t turn = 0; turn < 2; turn++) {
+            pthread_barrier_wait(runner->barrier);
+            if (turn == runner->index)
+                alone = write_two_ints(BATCH);
+        }
+        pthread_barrier_wait(runner->barrier);
+        add_round(&runner->series, write_two_ints(BATCH), alone);
+    }
+    return NULL;
+}
+
+void bench_threads(void)
+{
+    static struct runner runners[2];
+    pthread_barrier_t barrier;
+    pthread_t threads[2];
+    pthread_barrier_init(&barrier, NULL, 2);
+    for (size_t i = 0; i < 2; i++) {
+        runners[i] = (struct runner){.index = i, .barrier = &barrier};
+        if (pthread_create(&threads[i], NULL, run_rounds, &runners[i]) != 0)
+            die("threads", "cannot start one");
+    }
+    for (size_t i = 0; i < 2; i++)
+        pthread_join(threads[i], NULL);
+    print_series("two ints, first of two threads", &runners[0].series, "alone");
+    print_series("two ints, second of two threads", &runners[1].series, "alone");
+}
+
+/* Writing and draining together. */
+static void add_drained_round(struct series *series, size_t count)
+{
+    const double baseline = read_clock(count / 4);
+    const double start = now();
+    write_two_ints(count);
+    if (wtr_flush() != 0)
+        die("flush", wtr_error_message());
+    add_round(series, (now() - start) / (double)count, baseline);
+}
+
+static int count_record(const wtr_record *record, void *delivered)
+{
+    *(size_t *)delivered += wtr_record_kind(record) != WTR_KIND_LOST;
+    return 0;
+}
+
+void bench_subscriber(void)
+{
+    const size_t count = 10000000;
+    static struct series series;
+    static _Alignas(128) size_t delivered[16]; /* a cache line to itself */
+    const wtr_subscriber subscriber = {.size = sizeof subscriber,
+                                       .on_record = count_record,
+                                       .user = delivered,
+                                       .start = WTR_START_NOW};
+    wtr_subscription *subscription;
+    if (wtr_subscribe_with(&subscriber, &subscription) != 0)
+        die("subscribe", wtr_error_message());
+    for (int round = 0; round < LONG_ROUNDS; round++)
+        add_drained_round(&series, count);
+    wtr_unsubscribe(subscription);
+    if (delivered[0] != LONG_ROUNDS * count)
+        die("subscriber", "records were lost");
+    print_series("two ints to a subscriber, lossless", &series, "clock read");
+}
+
+void bench_output(const char *path, size_t count)
+{
+    static struct series series;
+    char options[4200];
+    (void)snprintf(options, sizeof options, "output={%s}", path);
+    if (wtr_configure(options) != 0)
+        die("output", wtr_error_message());
+    for (int round = 0; round < LONG_ROUNDS; round++)
+        add_drained_round(&series, count / LONG_ROUNDS);
+    print_series("two ints to a file, lossless", &series, "clock read");
+}

@@ -1,0 +1,23 @@
+# Installs the headers, and the files by which pkg-config and CMake find the libraries.
+include(CMakePackageConfigHelpers)
+
+install(DIRECTORY include/wraptrace TYPE INCLUDE)
+
+# Paths are relative to the .pc file, so that `cmake --install --prefix` and moving the tree work.
+set(pc_directory "${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig")
+file(RELATIVE_PATH pc_to_include "${pc_directory}" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
+function(wtr_pkg_config name description private_libraries)
+    configure_file(cmake/package.pc.in ${name}.pc @ONLY)
+    install(FILES "${PROJECT_BINARY_DIR}/${name}.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
+endfunction()
+wtr_pkg_config(wraptrace "${PROJECT_DESCRIPTION}" "-pthread -Wl,-z,nodelete")
+if(WRAPTRACE_FORMATTER)
+    wtr_pkg_config(wraptrace-reader "Reads wraptrace files" "-pthread -lelf -lz")
+endif()
+
+set(package_directory "${CMAKE_INSTALL_LIBDIR}/cmake/wraptrace")
+write_basic_package_version_file(wraptraceConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+install(EXPORT wraptrace NAMESPACE wraptrace:: FILE wraptraceTargets.cmake
+    DESTINATION "${package_directory}")
+install(FILES cmake/wraptraceConfig.cmake "${PROJECT_BINARY_DIR}/wraptraceConfigVersion.cmake"
+    DESTINATION "${package_directory}")

@@ -1,0 +1,8 @@
+add_executable(checksum checksum.c)
+target_link_libraries(checksum PRIVATE wraptrace::wraptrace Threads::Threads)
+
+add_executable(ship ship.c)
+target_link_libraries(ship PRIVATE wraptrace::wraptrace)
+
+add_executable(latest latest.c)
+target_link_libraries(latest PRIVATE wraptrace::reader)

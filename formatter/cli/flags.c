@@ -1,0 +1,99 @@
+#include "cli/cli.h"
+
+#include <getopt.h>
+#include <stdio.h>
+
+enum {
+    FIRST_LONG_ONLY = 256
+};
+
+static const struct {
+    const char *name;
+    char letter;
+    const char *value;
+    const char *help;
+} table[FLAG_COUNT] = {
+    [FLAG_OUTPUT] = {"output", 'o', "FILE", "write to FILE"},
+    [FLAG_OPTIONS] = {"options", 'x', "OPTIONS", "tracing options, as in $WRAPTRACE"},
+    [FLAG_JSON] = {"json", 0, NULL, "print one JSON object per line"},
+    [FLAG_INDENT] = {"indent", 0, NULL, "indent each thread between entries and exits"},
+    [FLAG_REVERSE] = {"reverse", 0, NULL, "print the newest record first"},
+    [FLAG_LINES] = {"lines", 'n', "COUNT", "how many records to print (default 10)"},
+    [FLAG_FOLLOW] = {"follow", 'f', NULL, "go on until the traced process ends"},
+    [FLAG_COLOR] = {"color", 0, "WHEN", "always, never or auto: on a terminal, without $NO_COLOR"},
+    [FLAG_HELP] = {"help", 'h', NULL, "show this help"},
+};
+
+static bool takes(const struct verb *verb, unsigned flag)
+{
+    return (verb->flags | FLAG_BIT(FLAG_HELP)) & FLAG_BIT(flag);
+}
+
+static int code_of(unsigned flag)
+{
+    return table[flag].letter ? table[flag].letter : FIRST_LONG_ONLY + (int)flag;
+}
+
+static unsigned flag_of(const struct verb *verb, int code)
+{
+    unsigned flag = 0;
+    while (flag < FLAG_COUNT && !(takes(verb, flag) && code_of(flag) == code))
+        flag++;
+    return flag;
+}
+
+static enum status refuse(const struct verb *verb, int code, const char *word)
+{
+    const unsigned flag = flag_of(verb, optopt);
+    if (flag < FLAG_COUNT)
+        return complain("--%s %s", table[flag].name,
+                        code == ':' ? "needs a value" : "takes no value");
+    const char letter[] = {'-', (char)optopt, '\0'};
+    return complain("unknown option '%s'; see 'wraptrace %s --help'", optopt ? letter : word,
+                    verb->name);
+}
+
+enum status parse_arguments(const struct verb *verb, int argc, char **argv, struct arguments *out)
+{
+    struct option options[FLAG_COUNT + 1] = {0};
+    char letters[2 * FLAG_COUNT + 3] = "";
+    char *letter = stpcpy(letters, verb->takes_command ? "+:" : ":");
+    for (unsigned flag = 0, count = 0; flag < FLAG_COUNT; flag++) {
+        if (!takes(verb, flag))
+            continue;
+        options[count++] =
+            (struct option){table[flag].name, table[flag].value != NULL, NULL, code_of(flag)};
+        if (table[flag].letter) {
+            *letter++ = table[flag].letter;
+            letter = stpcpy(letter, table[flag].value ? ":" : "");
+        }
+    }
+    *out = (struct arguments){.verb = verb};
+    for (int code; (code = getopt_long(argc, argv, letters, options, NULL)) != -1;) {
+        const unsigned flag = flag_of(verb, code);
+        if (flag == FLAG_COUNT)
+            return refuse(verb, code, argv[optind - 1]);
+        out->flags[flag] = optarg ? optarg : "";
+    }
+    out->operands = argv + optind;
+    out->operand_count = (size_t)(argc - optind);
+    if (out->operand_count == 0 && !out->flags[FLAG_HELP])
+        return complain("%s is missing; usage: wraptrace %s %s",
+                        verb->takes_command ? "the command" : "the input", verb->name, verb->usage);
+    return STATUS_FINE;
+}
+
+void print_help(const struct verb *verb)
+{
+    printf("Usage: wraptrace %s %s\n\n%s\n\nOptions:\n", verb->name, verb->usage,
+           verb->description);
+    for (unsigned flag = 0; flag < FLAG_COUNT; flag++) {
+        if (!takes(verb, flag))
+            continue;
+        const int width =
+            printf(table[flag].letter ? "  -%c, " : "      ", table[flag].letter) +
+            printf("--%s %s", table[flag].name, table[flag].value ? table[flag].value : "");
+        printf("%*s%s\n", 26 - width, "", table[flag].help);
+    }
+    printf("\nExamples:\n%s", verb->examples);
+}

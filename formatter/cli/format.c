@@ -1,0 +1,30 @@
+#include "cli/cli.h"
+
+static enum status run(const struct arguments *arguments)
+{
+    const wtr_reader_options options =
+        reader_options(arguments->flags[FLAG_REVERSE] ? WTR_NEWEST_FIRST : WTR_OLDEST_FIRST);
+    wtr_reader *reader;
+    if (check_print_flags(arguments) != STATUS_FINE)
+        return STATUS_UNUSABLE;
+    if (wtr_reader_open(input_paths(arguments), arguments->operand_count, &options, &reader) != 0)
+        return complain("%s", wtr_reader_error_message());
+    return print_records(reader, arguments);
+}
+
+const struct verb verb_format = {
+    .name = "format",
+    .summary = "print the records as text or JSON",
+    .usage = "[OPTION...] INPUT...",
+    .description =
+        "Prints one line per record, merged by time over threads and inputs: the time in UTC,\n"
+        "pid/tid, thread, a mark, the tracepoint and its text. The marks are - event, > entry,\n"
+        "< exit, * exception, # counter, ! assertion and ? lost records.\n"
+        "JSON integers are written in full, and some tools round those above 2^53.",
+    .examples = "  wraptrace format --indent app.wtr\n"
+                "  wraptrace format --reverse core | less\n"
+                "  wraptrace format --json app.wtr app.wtr.* | jq .args\n",
+    .flags = FLAG_BIT(FLAG_OUTPUT) | FLAG_BIT(FLAG_JSON) | FLAG_BIT(FLAG_INDENT) |
+             FLAG_BIT(FLAG_REVERSE) | FLAG_BIT(FLAG_COLOR),
+    .run = run,
+};

@@ -1,0 +1,68 @@
+#include "cli/cli.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+
+static const struct verb *const verbs[] = {&verb_record, &verb_format, &verb_tail, &verb_list,
+                                           &verb_check};
+
+static void print_overview(void)
+{
+    printf("Usage: wraptrace VERB [OPTION...] ARGUMENT...\n\nVerbs:\n");
+    for (size_t i = 0; i < WTRI_COUNT(verbs); i++)
+        printf("  %-8s%s\n", verbs[i]->name, verbs[i]->summary);
+    printf("\nAn input is a trace, a persist= file or a core file; '-' is standard input.\n"
+           "Exit status: 0 fine; 1 damaged input or a failed check; 2 wrong usage or unreadable "
+           "input.\n"
+           "\nExamples:\n"
+           "  wraptrace record -o app.wtr -- ./app\n"
+           "  wraptrace format app.wtr\n"
+           "  wraptrace format --help\n"
+           "  wraptrace --version\n");
+}
+
+static const struct verb *find_verb(const char *name)
+{
+    for (size_t i = 0; i < WTRI_COUNT(verbs); i++)
+        if (strcmp(verbs[i]->name, name) == 0)
+            return verbs[i];
+    complain("unknown %s '%s'; see 'wraptrace --help'", *name == '-' ? "option" : "verb", name);
+    return NULL;
+}
+
+static enum status run(int argc, char **argv)
+{
+    if (argc < 2)
+        return complain("a verb is missing; see 'wraptrace --help'");
+    if (strcmp(argv[1], "--version") == 0) {
+        printf("wraptrace %s\n", WTRI_VERSION);
+        return STATUS_FINE;
+    }
+    const bool wants_help = strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 ||
+                            strcmp(argv[1], "help") == 0;
+    if (wants_help && argc == 2) {
+        print_overview();
+        return STATUS_FINE;
+    }
+    const struct verb *const verb = find_verb(argv[wants_help ? 2 : 1]);
+    struct arguments arguments = {0};
+    if (!verb ||
+        (!wants_help && parse_arguments(verb, argc - 1, argv + 1, &arguments) != STATUS_FINE))
+        return STATUS_UNUSABLE;
+    if (wants_help || arguments.flags[FLAG_HELP]) {
+        print_help(verb);
+        return STATUS_FINE;
+    }
+    if (!verb->takes_command) /* a closed pipe then ends the output quietly, as EPIPE */
+        (void)signal(SIGPIPE, SIG_IGN);
+    return verb->run(&arguments);
+}
+
+int main(int argc, char **argv)
+{
+    const enum status status = run(argc, argv);
+    if ((fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE)
+        return (int)complain("standard output: %s", strerror(errno));
+    return (int)status;
+}

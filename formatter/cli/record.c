@@ -1,0 +1,194 @@
+#include "cli/cli.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    STATUS_NOT_EXECUTABLE = 126,
+    STATUS_NOT_FOUND = 127,
+    STATUS_SIGNAL_BASE = 128
+};
+
+struct target {
+    const char *name;
+    char path[PATH_MAX];
+    char earlier[PATH_MAX + 32]; /* where the old file waits until the new one has a trace, or "" */
+    bool is_created;
+};
+
+static volatile sig_atomic_t child;
+
+static void forward(int signal)
+{
+    if (child > 0)
+        kill(child, signal);
+}
+
+static void ignore(int signal)
+{
+    (void)signal;
+}
+
+static bool has_balanced_braces(const char *text)
+{
+    int depth = 0;
+    for (; *text && depth >= 0; text++)
+        depth += (*text == '{') - (*text == '}');
+    return depth == 0;
+}
+
+/* `keep` makes each further process that the command starts take a file of its own. */
+static enum status set_environment(const char *name, const char *options)
+{
+    char directory[PATH_MAX] = "";
+    char escaped[2 * PATH_MAX];
+    if (*name != '/' && !getcwd(directory, sizeof directory))
+        return complain("cannot tell the current directory: %s", strerror(errno));
+    struct wtri_text text = {escaped, 0, sizeof escaped};
+    for (const char *at = directory; *at; at++)
+        wtri_text_repeat(&text, *at, *at == '%' ? 2 : 1);
+    wtri_text_string(&text, *directory ? "/" : "");
+    wtri_text_end(&text);
+    if (!has_balanced_braces(escaped) || !has_balanced_braces(name))
+        return complain("%s%s: a brace without its partner cannot be passed in $WRAPTRACE", escaped,
+                        name);
+
+    const char *const inherited = getenv("WRAPTRACE") ? getenv("WRAPTRACE") : "";
+    char *value;
+    if (asprintf(&value, "%s%s%s%soutput={%s%s},keep", inherited, *inherited ? "," : "", options,
+                 *options ? "," : "", escaped, name) < 0)
+        return complain("out of memory");
+    const int result = setenv("WRAPTRACE", value, 1);
+    free(value);
+    return result == 0 ? STATUS_FINE : complain("out of memory");
+}
+
+static bool is_being_written(const char *path)
+{
+    struct flock whole = {.l_type = F_RDLCK, .l_whence = SEEK_SET};
+    const int fd = open(path, O_RDONLY | O_CLOEXEC);
+    const bool locked = fd >= 0 && fcntl(fd, F_OFD_GETLK, &whole) == 0 && whole.l_type != F_UNLCK;
+    if (fd >= 0)
+        close(fd);
+    return locked;
+}
+
+/* Leaves an empty file, which also shows that it can be written. */
+static enum status prepare(struct target *target)
+{
+    struct stat status;
+    const bool exists = stat(target->name, &status) == 0;
+    if (exists && S_ISDIR(status.st_mode))
+        return complain("%s: %s", target->name, strerror(EISDIR));
+    if (strchr(target->name, '%') || (exists && (!S_ISREG(status.st_mode) || status.st_size == 0)))
+        return STATUS_FINE;
+    if (!exists || !realpath(target->name, target->path))
+        (void)snprintf(target->path, sizeof target->path, "%s", target->name);
+    if (exists && is_being_written(target->path)) {
+        complain("note: a live process is writing %s, so the pid is added to the name",
+                 target->name);
+        return STATUS_FINE;
+    }
+    if (exists) {
+        (void)snprintf(target->earlier, sizeof target->earlier, "%s~%d", target->path, getpid());
+        if (rename(target->path, target->earlier) != 0)
+            return complain("%s: cannot replace it: %s", target->name, strerror(errno));
+    }
+    const int fd = open(target->path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return complain("%s: %s", target->name, strerror(errno));
+    close(fd);
+    target->is_created = true;
+    return STATUS_FINE;
+}
+
+/* Returns whether there is a trace, as far as can be told. If there is none, nothing has changed.
+ */
+static bool conclude(const struct target *target)
+{
+    struct stat status;
+    const bool is_empty = stat(target->name, &status) == 0 && S_ISREG(status.st_mode) &&
+                          status.st_size == 0 && !is_being_written(target->name);
+    if (is_empty && *target->earlier)
+        (void)rename(target->earlier, target->path);
+    else if (is_empty && target->is_created)
+        unlink(target->path);
+    else if (*target->earlier)
+        unlink(target->earlier);
+    return !is_empty;
+}
+
+static void handle(int signal, void (*handler)(int))
+{
+    struct sigaction old;
+    if (sigaction(signal, NULL, &old) == 0 && old.sa_handler != SIG_IGN)
+        sigaction(signal, &(struct sigaction){.sa_handler = handler}, NULL);
+}
+
+/* Returns the status as a shell would, or a negative errno if the command did not start. */
+static int run_command(char *const *command)
+{
+    handle(SIGINT, ignore); /* the terminal sends these two to the command itself */
+    handle(SIGQUIT, ignore);
+    handle(SIGTERM, forward);
+    handle(SIGHUP, forward);
+    (void)signal(SIGCHLD, SIG_DFL);
+    pid_t pid;
+    const int error = posix_spawnp(&pid, command[0], NULL, NULL, command, environ);
+    if (error)
+        return -error;
+    child = pid;
+    int status = 0;
+    while (waitpid(pid, &status, 0) < 0 && errno == EINTR) {
+    }
+    child = 0;
+    return WIFSIGNALED(status) ? STATUS_SIGNAL_BASE + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+static enum status run(const struct arguments *arguments)
+{
+    const char *const options = arguments->flags[FLAG_OPTIONS];
+    const char *const command = arguments->operands[0];
+    struct target target = {.name = arguments->flags[FLAG_OUTPUT]};
+    if (!target.name || !*target.name)
+        return complain("-o FILE is missing; usage: wraptrace record %s", arguments->verb->usage);
+    if (strcmp(target.name, "-") == 0)
+        target.name = "/dev/stdout";
+    if (set_environment(target.name, options ? options : "") != STATUS_FINE ||
+        prepare(&target) != STATUS_FINE)
+        return STATUS_UNUSABLE;
+    const int status = run_command(arguments->operands);
+    const bool has_trace = conclude(&target);
+    if (status < 0) {
+        complain("cannot run %s: %s", command, strerror(-status));
+        return (enum status)(status == -ENOENT ? STATUS_NOT_FOUND : STATUS_NOT_EXECUTABLE);
+    }
+    if (!has_trace)
+        complain("%s wrote no trace: it does not use libwraptrace, or the options were refused",
+                 command);
+    return has_trace || status != 0 ? (enum status)status : STATUS_DAMAGED;
+}
+
+const struct verb verb_record = {
+    .name = "record",
+    .summary = "run a command and write its trace to a file",
+    .usage = "-o FILE [OPTION...] -- COMMAND [ARGUMENT...]",
+    .description =
+        "Runs a command that uses libwraptrace, with output=FILE added to $WRAPTRACE. Each "
+        "further\n"
+        "process writes FILE.PID, unless the name has %p in it. The exit status is the command's,\n"
+        "or 1 if it succeeded but wrote no trace.",
+    .examples = "  wraptrace record -o app.wtr -- ./app --port 80\n"
+                "  wraptrace record -o 'test.%p.wtr' -x 'maximal=all,wait=forever' -- make check\n",
+    .flags = FLAG_BIT(FLAG_OUTPUT) | FLAG_BIT(FLAG_OPTIONS),
+    .takes_command = true,
+    .run = run,
+};

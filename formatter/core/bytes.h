@@ -1,0 +1,97 @@
+/* Little-endian loads and stores at any alignment, and the cursor for untrusted bytes. */
+#ifndef WTRI_BYTES_H
+#define WTRI_BYTES_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#define WTRI_LIKELY(x) __builtin_expect(!!(x), 1)
+#define WTRI_UNLIKELY(x) __builtin_expect(!!(x), 0)
+#define WTRI_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+#define WTRI_PRINTF(string, first) __attribute__((format(printf, string, first)))
+
+static inline uint64_t wtri_min(uint64_t a, uint64_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline uint64_t wtri_max(uint64_t a, uint64_t b)
+{
+    return a > b ? a : b;
+}
+
+static inline uint64_t wtri_round_up(uint64_t value, uint64_t unit)
+{
+    return (value + unit - 1) / unit * unit;
+}
+
+/* The host is little-endian (<wraptrace/site.h> insists), so these are plain copies. */
+static inline uint64_t wtri_load(const void *from, size_t size)
+{
+    uint64_t value = 0;
+    memcpy(&value, from, size);
+    return value;
+}
+
+/* Returns the address after the value. */
+static inline uint8_t *wtri_store(uint8_t *to, uint64_t value, size_t size)
+{
+    memcpy(to, &value, size);
+    return to + size;
+}
+
+static inline uint8_t *wtri_store_bytes(uint8_t *to, const void *from, size_t size)
+{
+    if (size != 0)
+        memcpy(to, from, size);
+    return to + size;
+}
+
+/* A read past the end yields zero or NULL and sets `failed`, so a parser checks once, at its end.
+ */
+struct wtri_cursor {
+    const uint8_t *at;
+    size_t left;
+    bool failed;
+};
+
+static inline struct wtri_cursor wtri_cursor_over(const void *bytes, size_t size)
+{
+    return (struct wtri_cursor){bytes, size, false};
+}
+
+static inline const uint8_t *wtri_take_bytes(struct wtri_cursor *cursor, size_t size)
+{
+    if (WTRI_UNLIKELY(size > cursor->left)) {
+        cursor->failed = true;
+        cursor->left = 0;
+        return NULL;
+    }
+    const uint8_t *const bytes = cursor->at;
+    cursor->at += size;
+    cursor->left -= size;
+    return bytes;
+}
+
+static inline uint64_t wtri_take(struct wtri_cursor *cursor, size_t size)
+{
+    const uint8_t *const bytes = wtri_take_bytes(cursor, size);
+    return bytes ? wtri_load(bytes, size) : 0;
+}
+
+static inline uint32_t wtri_take32(struct wtri_cursor *cursor)
+{
+    return (uint32_t)wtri_take(cursor, 4);
+}
+
+/* Takes a NUL-terminated string; "" if the NUL is missing. */
+static inline const char *wtri_take_string(struct wtri_cursor *cursor)
+{
+    const size_t length = cursor->left ? strnlen((const char *)cursor->at, cursor->left) : 0;
+    const uint8_t *const bytes = wtri_take_bytes(cursor, length + 1);
+    return bytes ? (const char *)bytes : "";
+}
+
+#endif

@@ -1,0 +1,112 @@
+#include "core/catalog.h"
+
+#include "core/spec.h"
+
+#include <errno.h>
+
+#define STAND_IN(kind_, component_, name_, label_)                             \
+    {                                                                          \
+        .definition = {.kind = (kind_),                                        \
+                       .component = (component_),                              \
+                       .name = (name_),                                        \
+                       .groups = "",                                           \
+                       .format = "",                                           \
+                       .file = ""},                                            \
+        .label = (label_), .label_size = sizeof(label_) - 1, .is_plain = true, \
+    }
+
+const struct wtri_tracepoint wtri_lost_tracepoint = STAND_IN(WTR_KIND_LOST, "", "", "");
+const struct wtri_tracepoint wtri_unknown_tracepoint =
+    STAND_IN(WTR_KIND_EVENT, "wtr", "unknown", "wtr.unknown");
+
+static bool is_printable(const char *text)
+{
+    for (const uint8_t *at = (const uint8_t *)text; *at; at++)
+        if (*at < ' ' || *at > '~')
+            return false;
+    return true;
+}
+
+/* Copies the literal parts to `out`, with %% as %. */
+static void compile_pieces(const char *format, const struct wtri_template *parsed,
+                           struct wtri_piece *pieces, char *out)
+{
+    size_t at = 0;
+    for (size_t i = 0; i <= parsed->count; i++) {
+        const size_t end = i < parsed->count ? parsed->spans[i].start : strlen(format);
+        pieces[i].literal = out;
+        for (; at < end; at += format[at] == '%' ? 2 : 1)
+            *out++ = format[at];
+        pieces[i].literal_size = (size_t)(out - pieces[i].literal);
+        if (i < parsed->count) {
+            pieces[i].conversion = parsed->conversions[i];
+            at = parsed->spans[i].end;
+        }
+    }
+}
+
+static bool is_plain(const struct wtri_tracepoint *tracepoint)
+{
+    for (size_t i = 0; i < tracepoint->definition.arg_count; i++) {
+        const unsigned type = tracepoint->pieces[i].conversion.type;
+        if (type == WTRI_TYPE_CHAR || type == WTRI_TYPE_WIDE_CHAR || type == WTRI_TYPE_STRING ||
+            type == WTRI_TYPE_WIDE_STRING)
+            return false;
+    }
+    return is_printable(tracepoint->label) && is_printable(tracepoint->definition.format);
+}
+
+/* One allocation holds the tracepoint, its pieces, a copy of the entry, the label and literals. */
+static struct wtri_tracepoint *compile(const struct wtri_definition *definition,
+                                       const struct wtri_template *parsed,
+                                       const struct wtri_allocator *allocator)
+{
+    const size_t entry_size = wtri_definition_size(definition);
+    const size_t pieces_size = (parsed->count + 1) * sizeof(struct wtri_piece);
+    const size_t label_size = strlen(definition->component) + 1 + strlen(definition->name);
+    struct wtri_tracepoint *const tracepoint =
+        wtri_allocate_zeroed(allocator, sizeof *tracepoint + pieces_size + entry_size + label_size +
+                                            1 + strlen(definition->format));
+    if (!tracepoint)
+        return NULL;
+    struct wtri_piece *const pieces = (struct wtri_piece *)(tracepoint + 1);
+    uint8_t *const entry = (uint8_t *)pieces + pieces_size;
+    char *const label = (char *)entry + entry_size;
+
+    wtri_definition_encode(definition, entry);
+    struct wtri_cursor copy = wtri_cursor_over(entry, entry_size);
+    wtri_definition_decode(&copy, &tracepoint->definition);
+    if (definition->kind >= WTR_KIND_LOST)
+        tracepoint->definition.kind = WTR_KIND_EVENT;
+    stpcpy(stpcpy(stpcpy(label, definition->component), "."), definition->name);
+    compile_pieces(definition->format, parsed, pieces, label + label_size + 1);
+    tracepoint->label = label;
+    tracepoint->label_size = label_size;
+    tracepoint->pieces = pieces;
+    tracepoint->is_plain = is_plain(tracepoint);
+    return tracepoint;
+}
+
+int wtri_catalog_add(struct wtri_catalog *catalog, struct wtri_cursor entries,
+                     const struct wtri_allocator *allocator)
+{
+    while (entries.left > 0) {
+        struct wtri_definition definition;
+        struct wtri_template parsed;
+        if (!wtri_definition_decode(&entries, &definition) ||
+            wtri_template_parse(definition.format, &parsed) || parsed.count != definition.arg_count)
+            return -EBADMSG;
+        if (wtri_map_find(&catalog->by_id, definition.id))
+            continue;
+        catalog->size += wtri_definition_size(&definition);
+        if (catalog->size > WTRI_CATALOG_MAX)
+            return -EFBIG;
+        struct wtri_tracepoint *const tracepoint = compile(&definition, &parsed, allocator);
+        if (!tracepoint || !wtri_map_add(&catalog->by_id, definition.id, tracepoint, allocator)) {
+            allocator->release(tracepoint);
+            return -ENOMEM;
+        }
+        tracepoint->excluded = catalog->select && !wtri_spec_selects(catalog->select, &definition);
+    }
+    return 0;
+}

@@ -1,0 +1,44 @@
+/* The reading side's tracepoints: definitions with their templates compiled, by id. */
+#ifndef WTRI_CATALOG_H
+#define WTRI_CATALOG_H
+
+#include "core/definition.h"
+#include "core/memory.h"
+
+/* Literal text, then a conversion unless it is the template's last piece. */
+struct wtri_piece {
+    const char *literal;
+    size_t literal_size;
+    struct wtri_conversion conversion;
+};
+
+struct wtri_tracepoint {
+    struct wtri_definition definition;
+    const char *label; /* component.name */
+    size_t label_size;
+    bool is_plain;                   /* the label and every possible text are printable ASCII */
+    bool excluded;                   /* by a subscription's selection */
+    const struct wtri_piece *pieces; /* arg_count + 1 of them */
+};
+
+struct wtri_catalog {
+    struct wtri_map by_id;
+    size_t size;        /* of the entries, held to WTRI_CATALOG_MAX */
+    const char *select; /* a valid spec, or NULL for all */
+};
+
+/* Stand-ins for loss notices, and for ids whose definition was damaged. */
+extern const struct wtri_tracepoint wtri_lost_tracepoint, wtri_unknown_tracepoint;
+
+/* Adds the entries with new ids. Returns 0, -ENOMEM, -EBADMSG, or -EFBIG past the size limit. */
+int wtri_catalog_add(struct wtri_catalog *catalog, struct wtri_cursor entries,
+                     const struct wtri_allocator *allocator);
+
+static inline const struct wtri_tracepoint *wtri_catalog_find(const struct wtri_catalog *catalog,
+                                                              uint32_t id)
+{
+    const struct wtri_tracepoint *const found = wtri_map_find(&catalog->by_id, id);
+    return WTRI_LIKELY(found) ? found : &wtri_unknown_tracepoint;
+}
+
+#endif

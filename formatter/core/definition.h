@@ -1,0 +1,39 @@
+/* A tracepoint's definition, and its encoding as a catalog entry. Signal-safe. */
+#ifndef WTRI_DEFINITION_H
+#define WTRI_DEFINITION_H
+
+#include "core/template.h"
+#include <wraptrace/types.h>
+
+enum {
+    WTRI_ENTRY_MAX = 32768,
+    WTRI_CATALOG_MAX = 16 << 20
+};
+
+struct wtri_definition {
+    uint32_t id;     /* what records carry; from 1 */
+    uint32_t number; /* within the component; from 0 */
+    uint32_t line;
+    uint8_t kind; /* wtr_kind */
+    uint8_t level;
+    uint8_t arg_count;
+    const char *component, *name;
+    const char *groups; /* separated by commas */
+    const char *format;
+    const char *file;
+    const char *arg_names[WTRI_ARGS_MAX];
+};
+
+size_t wtri_definition_size(const struct wtri_definition *definition);
+void wtri_definition_encode(const struct wtri_definition *definition, uint8_t *out);
+
+/* Takes one entry. The strings point into the cursor's bytes. */
+bool wtri_definition_decode(struct wtri_cursor *entries, struct wtri_definition *out);
+
+/* The size of the longest run of whole entries that is no longer than `limit`. */
+size_t wtri_definitions_fit(const uint8_t *entries, size_t size, size_t limit);
+
+/* Kinds from a later release read as "event". */
+const char *wtri_kind_name(unsigned kind);
+
+#endif

@@ -1,0 +1,60 @@
+/* What a wtr_record is, and the decoding of its arguments. */
+#ifndef WTRI_RECORD_H
+#define WTRI_RECORD_H
+
+#include "core/catalog.h"
+#include "core/text.h"
+#include "core/trailer.h"
+#include <wraptrace/record.h>
+
+enum {
+    WTRI_NAME_SIZE = 64
+};
+
+struct wtri_thread {
+    uint64_t stream;
+    uint64_t tid;
+    uint32_t pid;
+    char name[WTRI_NAME_SIZE]; /* NUL-padded */
+};
+
+struct wtr_record {
+    const struct wtri_tracepoint *tracepoint;
+    const struct wtri_thread *thread;
+    const uint8_t *args;
+    size_t args_size;
+    uint64_t ticks;
+    int64_t time;
+    uint64_t lost;
+    uint32_t id;
+    bool cut;
+};
+
+/* One argument, with its `*` operands applied to a copy of its conversion. */
+struct wtri_value {
+    struct wtri_conversion conversion;
+    uint64_t word;        /* an integer, extended to 64 bits; a pointer; a double's bits */
+    const uint8_t *bytes; /* of a string, blob or long double; NULL for a recorded NULL */
+    size_t size;
+};
+
+/* A minimal record leaves out the arguments that its template has. */
+static inline bool wtri_record_is_minimal(const wtr_record *record)
+{
+    return record->args_size == 0 && record->tracepoint->definition.arg_count > 0;
+}
+
+/* Takes the next argument. False if the record is too short for it. */
+bool wtri_value_take(struct wtri_cursor *args, const struct wtri_conversion *conversion,
+                     struct wtri_value *value);
+
+long double wtri_value_real(const struct wtri_value *value);
+wtr_arg_type wtri_value_type(const struct wtri_conversion *conversion);
+
+/* Whether the argument bytes are exactly what the template calls for. */
+bool wtri_record_is_well_formed(const wtr_record *record);
+
+/* Appends what wtr_record_text gives. */
+void wtri_record_render(const wtr_record *record, struct wtri_text *out);
+
+#endif

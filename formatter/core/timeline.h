@@ -1,0 +1,41 @@
+/*
+ * Maps ticks to wall time, linearly between the two sync points around them. The result depends
+ * only on those two, so it is the same whichever way a trace is read. Before the first point and
+ * after the last, the rate is that from the process's origin to the last point.
+ */
+#ifndef WTRI_TIMELINE_H
+#define WTRI_TIMELINE_H
+
+#include "core/block.h"
+
+struct wtri_timeline {
+    struct wtri_sync origin;
+    struct wtri_sync latest;
+    struct wtri_queue points; /* in the order of reading */
+    bool backward;
+
+    /* The segment in use, for ticks from `from` up to but without `from + span`. */
+    uint64_t from, span;
+    struct wtri_sync anchor;
+    uint64_t rate; /* nanoseconds per tick, times 2^48 */
+};
+
+/* Points that are out of order are ignored. False for no memory. */
+bool wtri_timeline_add(struct wtri_timeline *timeline, const struct wtri_checkpoint *checkpoint,
+                       const struct wtri_allocator *allocator);
+
+/* Drops the points that no record at or beyond `ticks`, in the order of reading, needs. */
+void wtri_timeline_pass(struct wtri_timeline *timeline, uint64_t ticks);
+
+void wtri_timeline_select(struct wtri_timeline *timeline, uint64_t ticks);
+
+static inline int64_t wtri_timeline_time(struct wtri_timeline *timeline, uint64_t ticks)
+{
+    if (WTRI_UNLIKELY(ticks - timeline->from >= timeline->span))
+        wtri_timeline_select(timeline, ticks);
+    __extension__ const __int128 scaled =
+        (__int128)(int64_t)(ticks - timeline->anchor.ticks) * timeline->rate;
+    return (int64_t)(timeline->anchor.wall + (uint64_t)(scaled >> 48));
+}
+
+#endif

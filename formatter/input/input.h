@@ -1,0 +1,37 @@
+/* What every kind of input provides, and what the reader provides to it. */
+#ifndef WTRI_INPUT_H
+#define WTRI_INPUT_H
+
+#include "core/record.h"
+#include "input/source.h"
+
+struct wtri_input {
+    const struct wtri_input_ops *ops;
+};
+
+struct wtri_input_ops {
+    /* As wtr_reader_next. The record is valid until the next call on this input. */
+    int (*next)(struct wtri_input *input, wtr_record *record);
+
+    /* Turns a backward input around: it goes on with what is newer than the record it gave last. */
+    int (*turn)(struct wtri_input *input);
+
+    /* All tracepoints if the input runs backward; else those so far. */
+    const struct wtri_catalog *(*catalog)(const struct wtri_input *input);
+
+    void (*close)(struct wtri_input *input);
+};
+
+enum {
+    WTRI_DETECT_SIZE = 8
+};
+
+/*
+ * Each of these is a row of the table in reader.c. It is given a source that starts with its magic,
+ * and borrows it. It returns 0, or a negative errno with the message set.
+ */
+int wtri_trace_open(struct wtri_source *source, bool backward, struct wtri_input **out);
+int wtri_ring_file_open(struct wtri_source *source, bool backward, struct wtri_input **out);
+int wtri_core_file_open(struct wtri_source *source, bool backward, struct wtri_input **out);
+
+#endif

@@ -1,0 +1,238 @@
+/* Opens each input by its content, and merges them by wall time. */
+#include "input/reader.h"
+
+#include "core/arena.h"
+#include "input/heap.h"
+#include "input/input.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <time.h>
+
+struct feed {
+    struct wtri_source source;
+    struct wtri_input *input;
+    wtr_record record;
+    bool is_merging, is_ended;
+};
+
+struct wtr_reader {
+    struct wtri_notices notices;
+    struct wtri_heap heap;
+    struct feed *current; /* gave the latest record, and is still on top */
+    size_t idle;          /* feeds that have neither a record nor an end */
+    size_t count;
+    struct feed feeds[];
+};
+
+static const struct format {
+    const char *magic;
+    bool is_whole; /* it cannot be read until all of it has come */
+    int (*open)(struct wtri_source *source, bool backward, struct wtri_input **out);
+} formats[] = {
+    {WTRI_ARENA_MAGIC, true, wtri_ring_file_open},
+    {"\177ELF", true, wtri_core_file_open},
+    {"", false, wtri_trace_open}, /* last: it looks further into a file that has lost its magic */
+};
+
+/* A follower may come before the writer's first byte, or in the middle of a pipe's data. */
+static int await_bytes(struct wtri_source *source, uint64_t size)
+{
+    int result;
+    while ((result = wtri_source_need(source, size)) == -EAGAIN)
+        nanosleep(&(struct timespec){.tv_nsec = 10000000}, NULL);
+    return result < 0 ? result : 0;
+}
+
+static int open_feed(struct feed *feed, const char *path, bool backward)
+{
+    struct wtri_source *const source = &feed->source;
+    source->name = strdup(strcmp(path, "-") == 0 ? "standard input" : path);
+    if (!source->name)
+        return wtri_source_errno(NULL, -ENOMEM);
+    char start[WTRI_DETECT_SIZE] = {0};
+    int error = wtri_source_open(source, path);
+    if (error || (error = await_bytes(source, WTRI_HEADER_SIZE)) ||
+        (error = wtri_source_read(source, 0, start, wtri_min(sizeof start, source->size))))
+        return error;
+    const struct format *format = formats;
+    while (memcmp(start, format->magic, strlen(format->magic)) != 0)
+        format++;
+    if (format->is_whole && source->is_spool && (error = await_bytes(source, UINT64_MAX)))
+        return error;
+    return format->open(source, backward, &feed->input);
+}
+
+static int check_options(const wtr_reader_options *options)
+{
+    if (options->size < sizeof *options)
+        return wtri_source_fail(NULL, -EINVAL, "wtr_reader_options.size must be set to its sizeof");
+    for (size_t i = sizeof *options; i < options->size; i++)
+        if (((const uint8_t *)options)[i] != 0)
+            return wtri_source_fail(
+                NULL, -EINVAL, "wtr_reader_options has fields set that this release does not know");
+    if (options->order != WTR_OLDEST_FIRST &&
+        (options->order != WTR_NEWEST_FIRST || options->follow))
+        return wtri_source_fail(NULL, -EINVAL,
+                                "the order must be oldest first, or newest first without follow");
+    return 0;
+}
+
+static int open_reader(const char *const *paths, size_t count, const wtr_reader_options *options,
+                       bool backward, wtr_reader **out)
+{
+    if (!paths || count == 0 || count > INT32_MAX || !out)
+        return wtri_source_fail(NULL, -EINVAL, "there is no input");
+    wtr_reader *const reader = calloc(1, sizeof *reader + count * sizeof *reader->feeds);
+    if (!reader)
+        return wtri_source_errno(NULL, -ENOMEM);
+    reader->notices = (struct wtri_notices){.fn = options->on_notice, .user = options->user};
+    reader->heap.reversed = backward;
+    reader->idle = count;
+    while (reader->count < count) {
+        const char *const path = paths[reader->count];
+        struct feed *const feed = &reader->feeds[reader->count++];
+        feed->source = (struct wtri_source){
+            .notices = &reader->notices, .follow = options->follow != 0, .fd = -1, .pipe = -1};
+        const int error = path ? open_feed(feed, path, backward)
+                               : wtri_source_fail(NULL, -EINVAL, "a path is NULL");
+        if (error) {
+            wtr_reader_close(reader);
+            return error;
+        }
+    }
+    *out = reader;
+    return 0;
+}
+
+int wtr_reader_open(const char *const *paths, size_t count, const wtr_reader_options *options,
+                    wtr_reader **out)
+{
+    static const wtr_reader_options defaults = {.size = sizeof defaults};
+    options = options ? options : &defaults;
+    const int error = check_options(options);
+    return error ? error
+                 : open_reader(paths, count, options, options->order == WTR_NEWEST_FIRST, out);
+}
+
+static bool feed_less(const void *first, const void *second)
+{
+    const wtr_record *const a = &((const struct feed *)first)->record;
+    const wtr_record *const b = &((const struct feed *)second)->record;
+    if (a->time != b->time)
+        return a->time < b->time;
+    return a->thread->pid != b->thread->pid ? a->thread->pid < b->thread->pid : first < second;
+}
+
+/* Returns as the input's `next` does, and keeps `idle` right. */
+static int advance(wtr_reader *reader, struct feed *feed)
+{
+    const int result = feed->input->ops->next(feed->input, &feed->record);
+    reader->idle -= !feed->is_merging;
+    feed->is_merging = result > 0;
+    feed->is_ended = result == 0;
+    reader->idle += result < 0;
+    return result;
+}
+
+/* Gives every feed that can have one a record in the heap. */
+static int fill(wtr_reader *reader)
+{
+    struct feed *const current = reader->current;
+    reader->current = NULL;
+    if (current) {
+        const int result = advance(reader, current);
+        if (result > 0)
+            wtri_heap_sink(&reader->heap, feed_less);
+        else
+            wtri_heap_pop(&reader->heap, feed_less);
+        if (result < 0 && result != -EAGAIN)
+            return result;
+    }
+    for (size_t i = 0; WTRI_UNLIKELY(reader->idle > 0) && i < reader->count; i++) {
+        struct feed *const feed = &reader->feeds[i];
+        const int result = feed->is_merging || feed->is_ended ? 0 : advance(reader, feed);
+        if (result > 0 && !wtri_heap_push(&reader->heap, feed, feed_less))
+            return wtri_source_errno(NULL, -ENOMEM);
+        if (result < 0 && result != -EAGAIN)
+            return result;
+    }
+    return 0;
+}
+
+int wtr_reader_next(wtr_reader *reader, const wtr_record **record)
+{
+    const int error = fill(reader);
+    if (error)
+        return error;
+    reader->current = wtri_heap_top(&reader->heap);
+    if (!reader->current)
+        return reader->idle > 0 ? -EAGAIN : 0;
+    *record = &reader->current->record;
+    return 1;
+}
+
+int wtr_reader_walk(wtr_reader *reader, wtr_record_fn fn, void *user)
+{
+    const wtr_record *record = NULL;
+    int result;
+    while ((result = wtr_reader_next(reader, &record)) > 0)
+        if ((result = fn(record, user)) != 0)
+            break;
+    return result;
+}
+
+static int turn_before(wtr_reader *reader, uint64_t count)
+{
+    const wtr_record *record;
+    int result = 1;
+    reader->notices.muted++; /* the way forward meets the same damage */
+    for (; count > 0 && result > 0; count--)
+        result = wtr_reader_next(reader, &record);
+    if (result >= 0)
+        result = fill(reader); /* now each input's latest record is the newest that is not wanted */
+    reader->notices.muted--;
+    for (size_t i = 0; result == 0 && i < reader->count; i++) {
+        struct feed *const feed = &reader->feeds[i];
+        feed->is_merging = feed->is_ended = false;
+        result = feed->input->ops->turn(feed->input);
+    }
+    reader->heap.count = 0;
+    reader->heap.reversed = false;
+    reader->idle = reader->count;
+    return result;
+}
+
+int wtri_reader_open_tail(const char *const *paths, size_t path_count,
+                          const wtr_reader_options *options, uint64_t count, wtr_reader **out)
+{
+    int error = open_reader(paths, path_count, options, true, out);
+    if (!error && (error = turn_before(*out, count)))
+        wtr_reader_close(*out);
+    return error;
+}
+
+const struct wtri_catalog *wtri_reader_catalog(const wtr_reader *reader, size_t input)
+{
+    return reader->feeds[input].input->ops->catalog(reader->feeds[input].input);
+}
+
+uint64_t wtr_reader_damage(const wtr_reader *reader)
+{
+    return reader->notices.damage;
+}
+
+void wtr_reader_close(wtr_reader *reader)
+{
+    if (!reader)
+        return;
+    for (size_t i = 0; i < reader->count; i++) {
+        struct feed *const feed = &reader->feeds[i];
+        if (feed->input)
+            feed->input->ops->close(feed->input);
+        wtri_source_close(&feed->source);
+        free(feed->source.name);
+    }
+    free(reader->heap.storage.bytes);
+    free(reader);
+}

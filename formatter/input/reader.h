@@ -1,0 +1,15 @@
+/* What the command needs of a reader beyond <wraptrace/reader.h>. */
+#ifndef WTRI_READER_H
+#define WTRI_READER_H
+
+#include "core/record.h"
+#include <wraptrace/reader.h>
+
+/* As wtr_reader_open, oldest first, but starting `count` records before the end. */
+int wtri_reader_open_tail(const char *const *paths, size_t path_count,
+                          const wtr_reader_options *options, uint64_t count, wtr_reader **out);
+
+/* The tracepoints of one input: all of them if the reader runs newest first. */
+const struct wtri_catalog *wtri_reader_catalog(const wtr_reader *reader, size_t input);
+
+#endif

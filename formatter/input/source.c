@@ -1,0 +1,235 @@
+#include "input/source.h"
+
+#include "core/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    WINDOW_MIN = 64 << 10,
+    MESSAGE_SIZE = 1024,
+    RELEASE_STEP = 16 << 20
+};
+
+static _Thread_local char failure[MESSAGE_SIZE];
+
+WTRI_PRINTF(3, 0)
+static void compose(char *out, const struct wtri_source *source, const char *format,
+                    va_list arguments)
+{
+    struct wtri_text text = {.capacity = MESSAGE_SIZE};
+    text.bytes = out;
+    if (source)
+        wtri_text_printf(&text, "%.700s: ", source->name);
+    wtri_text_vprintf(&text, format, arguments);
+    for (char *at = out; *at; at++)
+        if ((uint8_t)*at < ' ')
+            *at = '?';
+}
+
+void wtri_source_notice(const struct wtri_source *source, wtr_severity severity, const char *format,
+                        ...)
+{
+    struct wtri_notices *const notices = source->notices;
+    if (notices->muted)
+        return;
+    notices->damage += severity == WTR_DAMAGE;
+    if (notices->fn) {
+        char message[MESSAGE_SIZE] = "";
+        va_list arguments;
+        va_start(arguments, format);
+        compose(message, source, format, arguments);
+        va_end(arguments);
+        notices->fn(severity, message, notices->user);
+    }
+}
+
+int wtri_source_fail(const struct wtri_source *source, int error, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    compose(failure, source, format, arguments);
+    va_end(arguments);
+    return error;
+}
+
+int wtri_source_errno(const struct wtri_source *source, int error)
+{
+    return wtri_source_fail(source, error, "%s", strerror(-error));
+}
+
+const char *wtr_reader_error_message(void)
+{
+    return failure;
+}
+
+static int keep_error(struct wtri_source *source, int error)
+{
+    if (!source->error)
+        source->error = wtri_source_errno(source, error);
+    return source->error;
+}
+
+bool wtri_source_has_writer(const struct wtri_source *source)
+{
+    struct flock whole = {.l_type = F_RDLCK, .l_whence = SEEK_SET};
+    return fcntl(source->fd, F_OFD_GETLK, &whole) == 0 && whole.l_type != F_UNLCK;
+}
+
+static int produce_from_growth(struct wtri_source *source)
+{
+    const bool has_writer = wtri_source_has_writer(source); /* first, or its last write is missed */
+    struct stat status;
+    if (fstat(source->fd, &status) != 0)
+        return keep_error(source, -errno);
+    /* A block that could not be finished is taken back, so the file may shrink by that much. */
+    const bool has_grown = (uint64_t)status.st_size > source->size;
+    source->size = (uint64_t)status.st_size;
+    source->window.size = 0;
+    return has_grown ? 1 : has_writer ? -EAGAIN : 0;
+}
+
+static int produce_from_pipe(struct wtri_source *source)
+{
+    uint8_t bytes[WINDOW_MIN];
+    struct pollfd readable = {.fd = source->pipe, .events = POLLIN};
+    if (poll(&readable, 1, source->follow ? 0 : -1) == 0)
+        return -EAGAIN;
+    ssize_t count;
+    do
+        count = read(source->pipe, bytes, sizeof bytes);
+    while (count < 0 && errno == EINTR);
+    if (count <= 0)
+        return count < 0 ? keep_error(source, -errno) : 0;
+    const int error = wtri_source_append(source, bytes, (size_t)count);
+    return error ? error : 1;
+}
+
+int wtri_source_open_spool(struct wtri_source *source)
+{
+    const char *const directory = secure_getenv("TMPDIR");
+    source->is_spool = true;
+    source->fd =
+        open(directory && *directory ? directory : "/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+    if (source->fd < 0)
+        source->fd = memfd_create("wraptrace", MFD_CLOEXEC);
+    if (source->fd < 0)
+        return wtri_source_fail(source, -errno, "cannot make a temporary file: %s",
+                                strerror(errno));
+    return 0;
+}
+
+int wtri_source_open(struct wtri_source *source, const char *path)
+{
+    struct stat status;
+    const bool is_stdin = strcmp(path, "-") == 0;
+    source->fd =
+        is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3) : open(path, O_RDONLY | O_CLOEXEC);
+    if (source->fd < 0 || fstat(source->fd, &status) != 0)
+        return wtri_source_errno(source, -errno);
+    if (S_ISDIR(status.st_mode))
+        return wtri_source_errno(source, -EISDIR);
+    if (S_ISREG(status.st_mode)) {
+        source->size = (uint64_t)status.st_size;
+        source->produce = source->follow ? produce_from_growth : NULL;
+        return 0;
+    }
+    source->pipe = source->fd;
+    source->produce = produce_from_pipe;
+    return wtri_source_open_spool(source);
+}
+
+void wtri_source_close(struct wtri_source *source)
+{
+    if (source->close_producer)
+        source->close_producer(source->producer);
+    if (source->fd >= 0)
+        close(source->fd);
+    if (source->pipe >= 0)
+        close(source->pipe);
+    wtri_buffer_free(&source->window, &wtri_libc_allocator);
+}
+
+int wtri_source_append(struct wtri_source *spool, const void *bytes, size_t size)
+{
+    for (const uint8_t *at = bytes; size > 0;) {
+        const ssize_t count = pwrite(spool->fd, at, size, (off_t)spool->size);
+        if (count < 0 && errno == EINTR)
+            continue;
+        if (count < 0)
+            return spool->error = wtri_source_fail(spool, -errno, "cannot write to $TMPDIR: %s",
+                                                   strerror(errno));
+        at += count;
+        size -= (size_t)count;
+        spool->size += (uint64_t)count;
+    }
+    return 0;
+}
+
+int wtri_source_need(struct wtri_source *source, uint64_t size)
+{
+    while (!source->error && source->size < size) {
+        const int result = source->produce ? source->produce(source) : 0;
+        if (result == 0)
+            source->produce = NULL;
+        if (result <= 0)
+            return result;
+    }
+    return source->error ? source->error : 1;
+}
+
+int wtri_source_read(struct wtri_source *source, uint64_t offset, void *bytes, size_t size)
+{
+    for (uint8_t *at = bytes; size > 0;) {
+        const ssize_t count = pread(source->fd, at, size, (off_t)offset);
+        if (count < 0 && errno == EINTR)
+            continue;
+        if (count < 0)
+            return keep_error(source, -errno);
+        if (count == 0)
+            return source->error =
+                       wtri_source_fail(source, -EIO, "it shrank while it was being read");
+        at += count;
+        size -= (size_t)count;
+        offset += (uint64_t)count;
+    }
+    return 0;
+}
+
+const uint8_t *wtri_source_view(struct wtri_source *source, uint64_t offset, size_t size,
+                                bool backward)
+{
+    struct wtri_buffer *const window = &source->window;
+    if (offset < source->window_offset || offset + size > source->window_offset + window->size) {
+        /* A little beyond a large block is enough to see the next one's length. */
+        const uint64_t extra = size < WINDOW_MIN / 4 ? wtri_max(size * 4, 4096) : 256;
+        const uint64_t start = backward ? offset - wtri_min(offset, extra) : offset;
+        const uint64_t end =
+            backward ? offset + size : wtri_min(offset + size + extra, source->size);
+        window->size = 0;
+        if (!wtri_buffer_reserve(window, end - start, &wtri_libc_allocator)) {
+            keep_error(source, -ENOMEM);
+            return NULL;
+        }
+        if (wtri_source_read(source, start, window->bytes, end - start) != 0)
+            return NULL;
+        source->window_offset = start;
+        window->size = end - start;
+    }
+    return window->bytes + (offset - source->window_offset);
+}
+
+void wtri_source_release(struct wtri_source *source, uint64_t offset)
+{
+    const uint64_t header_page = 4096; /* which is read again at the end */
+    if (!source->is_spool || offset < source->released + RELEASE_STEP)
+        return;
+    fallocate(source->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)header_page,
+              (off_t)(offset - header_page));
+    source->released = offset;
+}

@@ -1,0 +1,60 @@
+/* Writes records as lines, in some style, through a buffer to a descriptor. */
+#ifndef WTRI_PRINTER_H
+#define WTRI_PRINTER_H
+
+#include "core/record.h"
+
+struct wtri_printer;
+
+/*
+ * Appends one line to `out`. If it does not fit it is called again with more room, so it must leave
+ * the printer as it was in all that shows in the line.
+ */
+typedef void (*wtri_style_fn)(struct wtri_printer *printer, const wtr_record *record,
+                              struct wtri_text *out);
+
+void wtri_style_text(struct wtri_printer *printer, const wtr_record *record, struct wtri_text *out);
+void wtri_style_json(struct wtri_printer *printer, const wtr_record *record, struct wtri_text *out);
+
+struct wtri_printer {
+    /* Set by the owner; the rest starts as zeros. */
+    int fd;
+    wtri_style_fn style;
+    bool colour, indent, reverse;
+
+    int error; /* the first negative errno; nothing is written after it */
+    struct wtri_buffer lines;
+    struct wtri_buffer scratch;
+    struct wtri_map depths; /* of open entries, by stream */
+    unsigned depth;         /* of the record being printed */
+
+    /* Consecutive records mostly share their second and their thread. */
+    int64_t date_start; /* in nanoseconds */
+    char date[WTRI_DATE_SIZE];
+    struct wtri_thread_text {
+        struct wtri_thread thread;
+        size_t size; /* 0 if unused */
+        char text[6 * WTRI_NAME_SIZE + 128];
+    } threads[16];
+};
+
+/* These return 0 or the printer's error. wtri_print is a wtr_record_fn. */
+int wtri_print(const wtr_record *record, void *printer);
+int wtri_printer_flush(struct wtri_printer *printer);
+
+/* Flushes first. */
+int wtri_printer_close(struct wtri_printer *printer);
+
+/* For styles. */
+
+void wtri_print_time(struct wtri_printer *printer, int64_t time, struct wtri_text *out);
+
+/* Appends what `describe` makes of the thread, which it is asked only when that has changed. */
+void wtri_print_thread(struct wtri_printer *printer, const struct wtri_thread *thread,
+                       void (*describe)(const struct wtri_thread *, struct wtri_text *),
+                       struct wtri_text *out);
+
+/* The record's text, valid until the next call. */
+struct wtri_text wtri_printer_render(struct wtri_printer *printer, const wtr_record *record);
+
+#endif

@@ -1,0 +1,83 @@
+/* TIME PID/TID THREAD MARK COMPONENT.NAME TEXT */
+#include "output/escape.h"
+#include "output/printer.h"
+
+enum {
+    INDENT_MAX = 40
+};
+
+#define DIM "\033[2m"
+#define PLAIN "\033[0m"
+
+static const struct {
+    char mark[4];
+    const char *colour;
+} kinds[] = {
+    [WTR_KIND_EVENT] = {"- ", "\033[36m"},   [WTR_KIND_ENTRY] = {"> ", "\033[32m"},
+    [WTR_KIND_EXIT] = {"< ", "\033[32m"},    [WTR_KIND_EXCEPTION] = {"* ", "\033[31m"},
+    [WTR_KIND_COUNTER] = {"# ", "\033[35m"}, [WTR_KIND_ASSERTION] = {"! ", "\033[1;31m"},
+    [WTR_KIND_LOST] = {"? ", "\033[1;33m"},
+};
+
+static void describe_thread(const struct wtri_thread *thread, struct wtri_text *out)
+{
+    const size_t name_width = 15; /* the kernel's limit, so that most traces line up */
+    wtri_text_char(out, ' ');
+    wtri_text_unsigned(out, thread->pid);
+    wtri_text_char(out, '/');
+    wtri_text_unsigned(out, thread->tid);
+    wtri_text_char(out, ' ');
+    const size_t start = out->size;
+    const char *const name = *thread->name ? thread->name : "-";
+    wtri_escape_line(out, name, strlen(name));
+    wtri_text_repeat(out, ' ', 1 + name_width - wtri_min(out->size - start, name_width));
+}
+
+static void put_label(const struct wtri_tracepoint *tracepoint, struct wtri_text *out)
+{
+    if (tracepoint->is_plain || wtri_is_printable_ascii(tracepoint->label, tracepoint->label_size))
+        wtri_text_add(out, tracepoint->label, tracepoint->label_size);
+    else
+        wtri_escape_line(out, tracepoint->label, tracepoint->label_size);
+}
+
+/* Most texts need no escaping, so it is rendered in place and done again only if it does. */
+static void put_text(struct wtri_printer *printer, const wtr_record *record, struct wtri_text *out)
+{
+    const size_t before = out->size;
+    if (record->tracepoint->label_size > 0)
+        wtri_text_char(out, ' ');
+    const size_t start = out->size;
+    wtri_record_render(record, out);
+    if (out->size == start) {
+        out->size = before;
+    } else if (!record->tracepoint->is_plain && out->size < out->capacity &&
+               !wtri_is_printable_ascii(out->bytes + start, out->size - start)) {
+        const struct wtri_text text = wtri_printer_render(printer, record);
+        out->size = start;
+        wtri_escape_line(out, text.bytes, text.size);
+    }
+}
+
+void wtri_style_text(struct wtri_printer *printer, const wtr_record *record, struct wtri_text *out)
+{
+    const unsigned kind = record->tracepoint->definition.kind;
+    if (printer->colour)
+        wtri_text_string(out, DIM);
+    wtri_print_time(printer, record->time, out);
+    wtri_print_thread(printer, record->thread, describe_thread, out);
+    if (printer->depth > 0)
+        wtri_text_repeat(out, ' ', 2 * wtri_min(printer->depth, INDENT_MAX));
+    if (printer->colour) {
+        wtri_text_string(out, PLAIN);
+        wtri_text_string(out, kinds[kind].colour);
+    }
+    wtri_text_add(out, kinds[kind].mark, 2);
+    put_label(record->tracepoint, out);
+    if (printer->colour)
+        wtri_text_string(out, PLAIN);
+    put_text(printer, record, out);
+    if (record->cut)
+        wtri_text_string(out, " [cut]");
+    wtri_text_char(out, '\n');
+}

@@ -1,0 +1,112 @@
+/**
+ * Tracepoints and control, for C11 and C++17. There is nothing to declare or initialise first.
+ *
+ *     WTR_ENTRY(shop, checkout, "cart=%p lines=%d", cart, lines);
+ *     WTR_EVENT(net, packet, "bytes=%*ph", (int)size, data);
+ *     WTR_EXIT(shop, checkout, "rc=%d", rc);
+ *
+ * Component and name are bare words and are never macro-expanded. The template is a printf string
+ * literal with up to 16 conversions; `%*ph` records a blob from an int size and a pointer.
+ * -Wformat checks it. Arguments are evaluated once, and only while the tracepoint is enabled.
+ * Define WTR_DISABLE to compile every tracepoint out.
+ *
+ * A tracepoint may be hit on any thread and in a signal handler. It keeps errno, never calls
+ * malloc and is no cancellation point. It blocks only while its ring is full of records that a
+ * subscriber has not read, and then for at most the `wait=` option per buffer.
+ */
+#ifndef WRAPTRACE_WRAPTRACE_H
+#define WRAPTRACE_WRAPTRACE_H
+
+#include <wraptrace/site.h>
+#include <wraptrace/types.h>
+
+/* clang-format off */
+
+/** These are level 1 and in no group. */
+#define WTR_EVENT(component, name, ...) \
+    WTR_TRACE_(WTR_KIND_EVENT, 1, "", #component, #name, #__VA_ARGS__, "" __VA_ARGS__)
+#define WTR_ENTRY(component, name, ...) \
+    WTR_TRACE_(WTR_KIND_ENTRY, 1, "", #component, #name, #__VA_ARGS__, "" __VA_ARGS__)
+#define WTR_EXIT(component, name, ...) \
+    WTR_TRACE_(WTR_KIND_EXIT, 1, "", #component, #name, #__VA_ARGS__, "" __VA_ARGS__)
+#define WTR_EXCEPTION(component, name, ...) \
+    WTR_TRACE_(WTR_KIND_EXCEPTION, 1, "", #component, #name, #__VA_ARGS__, "" __VA_ARGS__)
+
+/** The current value of a quantity: WTR_COUNTER(pool, queue, "depth=%d", depth). */
+#define WTR_COUNTER(component, name, ...) \
+    WTR_TRACE_(WTR_KIND_COUNTER, 1, "", #component, #name, #__VA_ARGS__, "" __VA_ARGS__)
+
+/** Records if `condition` is false. The condition is evaluated only while it is enabled. */
+#define WTR_ASSERT(component, name, condition, ...) \
+    WTR_POINT_(WTR_KIND_ASSERTION, 1, \
+               WTR_TEXT_(#component, #name, "", #condition, #__VA_ARGS__), \
+               !(condition), "" __VA_ARGS__)
+
+/**
+ * An entry now, and an exit without arguments when the block is left, by any way but longjmp.
+ * It declares a variable, so it cannot be the whole body of an `if`.
+ */
+#define WTR_SCOPE(component, name, ...) \
+    WTR_SCOPE_(__COUNTER__, 1, "", #component, #name, #__VA_ARGS__, "" __VA_ARGS__)
+
+/**
+ * The same with a constant level (0 to 255; higher is more detailed) and groups, a literal such as
+ * "io,slow" or "": WTR_EVENT_AT(3, "io", disk, read, "size=%zu", size).
+ */
+#define WTR_EVENT_AT(level, groups, component, name, ...) \
+    WTR_TRACE_(WTR_KIND_EVENT, level, groups, #component, #name, #__VA_ARGS__, "" __VA_ARGS__)
+#define WTR_ENTRY_AT(level, groups, component, name, ...) \
+    WTR_TRACE_(WTR_KIND_ENTRY, level, groups, #component, #name, #__VA_ARGS__, "" __VA_ARGS__)
+#define WTR_EXIT_AT(level, groups, component, name, ...) \
+    WTR_TRACE_(WTR_KIND_EXIT, level, groups, #component, #name, #__VA_ARGS__, "" __VA_ARGS__)
+#define WTR_EXCEPTION_AT(level, groups, component, name, ...) \
+    WTR_TRACE_(WTR_KIND_EXCEPTION, level, groups, #component, #name, #__VA_ARGS__, "" __VA_ARGS__)
+#define WTR_COUNTER_AT(level, groups, component, name, ...) \
+    WTR_TRACE_(WTR_KIND_COUNTER, level, groups, #component, #name, #__VA_ARGS__, "" __VA_ARGS__)
+#define WTR_ASSERT_AT(level, groups, component, name, condition, ...) \
+    WTR_POINT_(WTR_KIND_ASSERTION, level, \
+               WTR_TEXT_(#component, #name, groups, #condition, #__VA_ARGS__), \
+               !(condition), "" __VA_ARGS__)
+#define WTR_SCOPE_AT(level, groups, component, name, ...) \
+    WTR_SCOPE_(__COUNTER__, level, groups, #component, #name, #__VA_ARGS__, "" __VA_ARGS__)
+
+/* clang-format on */
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/**
+ * Applies options in the syntax of $WRAPTRACE, on top of those in force: all of them or none.
+ * Any thread; not signal-safe; may block, create files and start threads.
+ * Returns 0, -EINVAL for a wrong option, -EBUSY for one that can no longer change, or the negative
+ * errno of a file that could not be opened.
+ */
+WTR_API int wtr_configure(const char *options);
+
+/**
+ * Returns once every subscriber, `output=` included, has had all records made before the call.
+ * From a subscriber's callback it only asks for that. Any thread; signal-safe; blocks.
+ * Returns 0, the negative errno that keeps `output=` from writing, or -ETIMEDOUT if a subscriber
+ * made no progress for 5 seconds (never under `wait=forever`).
+ */
+WTR_API int wtr_flush(void);
+
+/**
+ * Writes what all rings hold to a trace file, without stopping any writer.
+ * Any thread; signal-safe; blocks on file I/O only; never calls malloc.
+ * Returns 0 or a negative errno.
+ */
+WTR_API int wtr_snap(const char *path);
+
+/**
+ * One line on why this thread's latest failed call into libwraptrace failed, or "". It is valid
+ * until the thread's next failure. Any thread; signal-safe; never blocks or allocates.
+ */
+WTR_API const char *wtr_error_message(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,10 @@
+wtr_objects(wtr_runtime
+    arena.c attach.c clock.c configure.c crash.c describe.c drain.c emit.c file.c heap.c
+    option_text.c options.c output.c own_threads.c pack.c points.c process.c report.c ring_writer.c
+    snap.c subscriber.c system.c waiting.c)
+wtr_library(NAME wraptrace ALIAS wraptrace MAP "${CMAKE_CURRENT_SOURCE_DIR}/exports.map"
+    OBJECTS wtr_core wtr_runtime LIBRARIES Threads::Threads)
+
+# Its threads, handlers and TLS destructor must outlive a dlclose, also of a plugin that embeds it.
+target_link_options(wraptrace PRIVATE LINKER:-z,nodelete)
+target_link_options(wraptrace-static INTERFACE LINKER:-z,nodelete)

@@ -1,0 +1,268 @@
+/* Gives threads their rings within `memory=`, and takes them back when the threads have ended. */
+#include "writer.h"
+
+#include "arena.h"
+#include "configure.h"
+#include "output.h"
+#include "process.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum {
+    ENDED_KEPT = 64, /* rings left as their threads left them, while memory is plentiful */
+    NESTED_RING = 64 << 10,
+    SMALLEST_RING = 6 << 10,
+    PROBES = 2,           /* of live threads for each one that attaches */
+    ATTACH_BACKOFF = 256, /* records counted as lost before a thread without a ring tries again */
+    /* What a ring costs outside the arena. */
+    OVERHEAD = sizeof(struct wtri_writer) + WTRI_DRAINS_MAX * sizeof(struct wtri_lane),
+};
+
+static void enqueue(struct wtri_writer *writer)
+{
+    struct wtri_writer_queue *const queue = &wtri_process.ended[writer->role];
+    if (writer->is_queued)
+        return;
+    writer->is_queued = true;
+    writer->next_ended = NULL;
+    *(queue->count++ > 0 ? &queue->last->next_ended : &queue->first) = writer;
+    queue->last = writer;
+}
+
+static struct wtri_writer *dequeue(struct wtri_writer_queue *queue)
+{
+    struct wtri_writer *const writer = queue->first;
+    queue->first = writer->next_ended;
+    queue->count--;
+    writer->is_queued = false;
+    return writer;
+}
+
+/* A thread may trace from a TLS destructor after ours, so only the kernel knows when it is gone. */
+static bool is_gone(const struct wtri_writer *writer, uint32_t own_tid)
+{
+    if (writer->tid != own_tid)
+        return syscall(SYS_tgkill, wtri_process.pid, writer->tid, 0) != 0 && errno == ESRCH;
+    for (size_t i = 0; i < WTRI_NESTING_MAX; i++)
+        if (wtri_local.writers[i] == writer)
+            return false;
+    return true;
+}
+
+/* A writer that is still busy when its thread is over has abandoned a record. */
+static bool settle(struct wtri_writer *writer)
+{
+    const bool abandoned = WTRI_ACQUIRE(writer->busy);
+    if (abandoned) {
+        wtri_count_unrecorded();
+        wtri_writer_end(writer);
+    }
+    return abandoned;
+}
+
+/* Finds, little by little, the threads whose end we were not told of. */
+static void probe(uint32_t own_tid)
+{
+    const uint32_t count = WTRI_GET(wtri_process.writer_count);
+    for (uint32_t i = 0; i < wtri_min(PROBES, count); i++) {
+        struct wtri_writer *const writer = wtri_writer_at(wtri_process.next_to_probe++ % count);
+        if (!writer->is_queued && is_gone(writer, own_tid)) {
+            settle(writer);
+            enqueue(writer);
+        }
+    }
+}
+
+static struct wtri_writer *reuse(enum wtri_role role, uint32_t own_tid)
+{
+    struct wtri_writer_queue *const queue = &wtri_process.ended[role];
+    for (uint32_t tries = (uint32_t)wtri_min(queue->count, 8); tries > 0; tries--) {
+        struct wtri_writer *const writer = dequeue(queue);
+        if (is_gone(writer, own_tid)) {
+            settle(writer);
+            return writer;
+        }
+        enqueue(writer);
+    }
+    return NULL;
+}
+
+static uint64_t memory_used(void)
+{
+    return wtri_arena_used() + (uint64_t)WTRI_GET(wtri_process.writer_count) * OVERHEAD;
+}
+
+/* Rings shrink as memory fills, so that the last eighth still serves thousands of threads. */
+static uint64_t size_for_next_ring(uint64_t full_size, uint64_t cap)
+{
+    static const struct {
+        unsigned divisor, eighths;
+    } tiers[] = {{1, 4}, {8, 6}, {32, 7}};
+    const uint64_t used = memory_used();
+    for (size_t i = 0; i < WTRI_COUNT(tiers); i++)
+        if (used == 0 || used + full_size / tiers[i].divisor <= cap / 8 * tiers[i].eighths)
+            return full_size / tiers[i].divisor;
+    return full_size / 256;
+}
+
+static bool add_ring(struct wtri_ring_view *view, enum wtri_role role)
+{
+    const struct wtri_options *const options = wtri_options();
+    const uint64_t configured = wtri_options_ring_size(options);
+    const uint64_t smallest = wtri_min(SMALLEST_RING, configured);
+    const uint64_t full = role == WTRI_ROLE_NESTED ? wtri_min(NESTED_RING, configured) : configured;
+    for (uint64_t size = size_for_next_ring(full, options->memory);; size /= 2) {
+        size = wtri_max(size, smallest);
+        uint64_t buffer_size = wtri_options_buffer_size(options);
+        if (size < configured)
+            buffer_size = wtri_max(WTRI_BUFFER_MIN, wtri_min(buffer_size, size / 8));
+        view->buffer_size = (uint32_t)buffer_size;
+        view->buffer_count = (uint32_t)(size / buffer_size);
+        const uint64_t cost =
+            wtri_arena_ring_size(view->buffer_size, view->buffer_count) + OVERHEAD;
+        view->ring = memory_used() + cost <= options->memory
+                         ? wtri_arena_add_ring(view->buffer_size, view->buffer_count)
+                         : NULL;
+        if (view->ring || size == smallest)
+            return view->ring != NULL;
+    }
+}
+
+static struct wtri_writer *create(enum wtri_role role)
+{
+    const uint32_t id = WTRI_GET(wtri_process.writer_count);
+    struct wtri_ring_view view = {.id = id, .pid = wtri_process.pid};
+    if (!wtri_arena_ensure() ||
+        !wtri_region_grow(&wtri_process.writers, (id + 1) * sizeof(struct wtri_writer),
+                          WTRI_RINGS_MAX * sizeof(struct wtri_writer)) ||
+        !add_ring(&view, role))
+        return NULL;
+    struct wtri_writer *const writer = wtri_writer_at(id);
+    writer->view = view;
+    writer->role = role;
+    WTRI_RELEASE(wtri_process.writer_count, id + 1);
+    return writer;
+}
+
+static struct wtri_writer *obtain(enum wtri_role role, uint32_t tid)
+{
+    const struct wtri_options *const options = wtri_options();
+    const struct wtri_writer_queue *const ended = &wtri_process.ended[role];
+    probe(tid);
+    const bool scarce = memory_used() + wtri_options_ring_size(options) > options->memory / 2;
+    const bool spare = ended->count > ENDED_KEPT && wtri_drains_have_read(ended->first);
+    struct wtri_writer *writer = scarce || spare ? reuse(role, tid) : NULL;
+    if (!writer)
+        writer = create(role);
+    return writer ? writer : reuse(role, tid);
+}
+
+/* Returns the writer with `busy` set, unless a signal handler was first; then that is left as is.
+ */
+static struct wtri_writer *attach(size_t depth)
+{
+    const enum wtri_role role = depth > 0          ? WTRI_ROLE_NESTED
+                                : wtri_local.drain ? WTRI_ROLE_CALLBACK
+                                                   : WTRI_ROLE_THREAD;
+    const uint32_t tid = wtri_gettid();
+    struct wtri_writer *writer = NULL;
+    sigset_t saved;
+    wtri_lock(&saved);
+    wtri_process.has_recorded = true;
+    if (!wtri_local.writers[depth])
+        writer = obtain(role, tid);
+    if (writer) {
+        writer->tid = tid;
+        writer->stream = ++wtri_process.streams;
+        wtri_writer_begin(writer);
+        wtri_local.writers[depth] = writer;
+        wtri_watch_thread();
+    }
+    wtri_unlock(&saved);
+    if (role == WTRI_ROLE_CALLBACK)
+        wtri_local.drain->has_traced = true;
+    wtri_output_start_inherited();
+    if (writer)
+        wtri_writer_start_stream(writer);
+    if (writer && depth == 0)
+        wtri_local.fast_generation = wtri_local.generation;
+    return writer;
+}
+
+struct wtri_writer *wtri_writer_acquire(void)
+{
+    wtri_enter();
+    for (size_t depth = 0; depth < WTRI_NESTING_MAX; depth++) {
+        if (!wtri_local.writers[depth]) {
+            if (wtri_local.attach_backoff > 0) {
+                wtri_local.attach_backoff--;
+                return NULL;
+            }
+            struct wtri_writer *const attached = attach(depth);
+            if (attached)
+                return attached;
+        }
+        struct wtri_writer *const writer = wtri_local.writers[depth];
+        if (!writer) {
+            wtri_local.attach_backoff = ATTACH_BACKOFF;
+            return NULL;
+        }
+        if (!WTRI_GET(writer->busy)) {
+            wtri_writer_begin(writer);
+            return writer;
+        }
+    }
+    return NULL;
+}
+
+void wtri_writers_rename(void)
+{
+    for (size_t depth = 0; depth < WTRI_NESTING_MAX; depth++) {
+        struct wtri_writer *const writer = wtri_local.writers[depth];
+        if (writer && !WTRI_GET(writer->busy)) {
+            wtri_writer_begin(writer);
+            wtri_writer_read_name(writer);
+            wtri_writer_end(writer);
+        }
+    }
+}
+
+void wtri_writers_end_thread(void)
+{
+    sigset_t saved;
+    wtri_writers_rename();
+    wtri_lock(&saved);
+    for (size_t depth = 0; depth < WTRI_NESTING_MAX; depth++) {
+        struct wtri_writer *const writer = wtri_local.writers[depth];
+        if (!writer)
+            continue;
+        enqueue(writer);
+        if (settle(writer)) { /* its state is torn, so a later destructor needs another */
+            wtri_local.writers[depth] = NULL;
+            wtri_local.fast_generation = UINT64_MAX;
+        }
+    }
+    wtri_unlock(&saved);
+}
+
+void wtri_writers_after_fork(void)
+{
+    /*
+     * The child has no mapping of the parent's rings. If the fork came from a signal handler that
+     * interrupted a write, that write needs somewhere harmless to finish.
+     */
+    if (wtri_local.generation == WTRI_GET(wtri_process.generation))
+        return;
+    for (size_t depth = 0; depth < WTRI_NESTING_MAX; depth++) {
+        const struct wtri_writer *const writer = wtri_local.writers[depth];
+        if (writer && WTRI_GET(writer->busy)) {
+            const struct wtri_ring_view *const view = &writer->view;
+            (void)!mmap(view->ring, wtri_ring_size(view->buffer_size, view->buffer_count),
+                        PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE,
+                        -1, 0);
+        }
+    }
+}

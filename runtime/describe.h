@@ -1,0 +1,22 @@
+/* From what the compiler left at a site to a checked definition with named arguments. */
+#ifndef WTRI_DESCRIBE_H
+#define WTRI_DESCRIBE_H
+
+#include "core/definition.h"
+#include <wraptrace/site.h>
+
+struct wtri_description {
+    struct wtri_definition definition; /* without id and number */
+    struct wtri_template parsed;
+    const char *refusal; /* NULL, or why the site's own template is not used */
+    char format[WTRI_ENTRY_MAX / 2];
+    char names[WTRI_ARGS_MAX][64];
+};
+
+/*
+ * A template that cannot be trusted with the operands is quoted as plain text, and the operands are
+ * recorded after it by their C types. So the hits are kept and no pointer is followed.
+ */
+void wtri_describe(const wtr_site *site, struct wtri_description *out);
+
+#endif

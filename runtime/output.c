@@ -1,0 +1,216 @@
+#include "output.h"
+
+#include "configure.h"
+#include "own_threads.h"
+#include "process.h"
+#include "report.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sched.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+#include <wraptrace/wraptrace.h>
+
+enum stage {
+    OPENING,
+    OPENED,
+    STARTED,
+    DROPPED
+};
+
+/* In pages of its own, since a child may start its output in a signal handler. */
+struct wtri_output {
+    _Atomic uint32_t stage;
+    int error;
+    char message[WTRI_MESSAGE_SIZE];
+    bool keep, error_reported;
+    pthread_t thread;
+    struct wtri_drain *drain;
+    struct wtri_path path;
+    struct wtri_file file;
+};
+
+static void set_stage(struct wtri_output *output, enum stage stage)
+{
+    output->stage = stage;
+    wtri_futex_wake(&output->stage);
+}
+
+static void await_stage_after(struct wtri_output *output, enum stage stage)
+{
+    while (output->stage == stage)
+        wtri_futex_wait(&output->stage, stage, WTRI_FOREVER);
+}
+
+/* Without either call the table stays shared, and wtri_file_append checks before each write. */
+static bool take_own_descriptors(void)
+{
+    const unsigned unshare_flag = 2; /* CLOSE_RANGE_UNSHARE, from Linux 5.9 */
+    if (syscall(SYS_close_range, 0U, ~0U, unshare_flag) == 0)
+        return true;
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || unshare(CLONE_FILES) != 0)
+        return false;
+    for (rlim_t fd = 0; fd < wtri_min(limit.rlim_cur, 1 << 20); fd++)
+        wtri_close((int)fd);
+    return true;
+}
+
+static int append_block(const void *block, size_t size, void *user)
+{
+    struct wtri_output *const output = user;
+    const int error = wtri_file_append(&output->file, block, size);
+    if (error && !output->error_reported) {
+        output->error_reported = true;
+        wtri_report(
+            "cannot write %.300s: %s; what the rings cannot hold meanwhile is counted as lost",
+            output->file.name, wtri_strerror(error));
+    }
+    return error;
+}
+
+/* A full disk has no room for a loss notice, but the header's bytes are there already. */
+static void note_unwritten(struct wtri_output *output)
+{
+    struct wtri_encoder *const encoder = &output->drain->memory->encoder;
+    uint8_t header[WTRI_HEADER_SIZE];
+    encoder->header.unwritten = wtri_drain_backlog(output->drain);
+    encoder->header.unwritten_ticks = wtri_max(wtri_ticks(), encoder->totals.high + 1);
+    wtri_header_encode(&encoder->header, header);
+    if (output->file.is_regular && encoder->offset > 0)
+        wtri_write_all(output->file.fd, header, sizeof header, 0);
+}
+
+static void *run(void *argument)
+{
+    struct wtri_output *const output = argument;
+    wtri_thread_begin("wtr-output");
+    wtri_local.has_own_descriptors = take_own_descriptors();
+    output->error = wtri_file_open(&output->file, &output->path, output->keep, O_WRONLY);
+    if (output->error)
+        wtri_copy(output->message, wtr_error_message(), strlen(wtr_error_message()));
+    set_stage(output, OPENED);
+    await_stage_after(output, OPENED);
+    if (output->stage == STARTED) {
+        wtri_file_clear(&output->file);
+        if (wtri_drain_run(output->drain) != 0)
+            note_unwritten(output);
+        wtri_file_close(&output->file);
+        wtri_drain_deactivate(output->drain);
+    } else if (!output->error) {
+        wtri_file_abandon(&output->file);
+    }
+    wtri_thread_end();
+    return NULL;
+}
+
+static void destroy(struct wtri_output *output)
+{
+    if (output->drain)
+        wtri_drain_release(output->drain);
+    munmap(output, sizeof *output);
+}
+
+static void join_and_destroy(struct wtri_output *output)
+{
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    pthread_join(output->thread, NULL);
+    pthread_setcancelstate(cancel_state, NULL);
+    destroy(output);
+}
+
+static struct wtri_output *create(const struct wtri_options *options)
+{
+    struct wtri_output *const output = wtri_map_pages(sizeof *output);
+    if (output) {
+        output->path = options->output;
+        output->keep = options->keep;
+    }
+    return output;
+}
+
+static int open_file(struct wtri_output *output)
+{
+    if (!output)
+        return wtri_fail(-ENOMEM, "no memory for output=");
+    int error = wtri_drain_claim(&output->drain, true, append_block, output);
+    if (!error && (error = wtri_thread_start(&output->thread, run, output)))
+        wtri_fail(error, "cannot start the thread for output=: %s", wtri_strerror(error));
+    if (error) {
+        destroy(output);
+        return error;
+    }
+    await_stage_after(output, OPENING);
+    error = output->error;
+    if (error) {
+        wtri_fail(error, "%s", output->message);
+        wtri_output_decide(output, false);
+    }
+    return error;
+}
+
+int wtri_output_open(const struct wtri_options *options, struct wtri_output **out)
+{
+    struct wtri_output *const output = create(options);
+    const int error = open_file(output);
+    *out = error ? NULL : output;
+    return error;
+}
+
+struct wtri_output *wtri_output_decide(struct wtri_output *output, bool start)
+{
+    if (!start) {
+        set_stage(output, DROPPED);
+        join_and_destroy(output);
+        return NULL;
+    }
+    wtri_process.output_settled = true;
+    wtri_drain_activate(output->drain);
+    set_stage(output, STARTED);
+    return atomic_exchange(&wtri_process.output, output);
+}
+
+void wtri_output_finish(struct wtri_output *output)
+{
+    wtri_drain_end(output->drain);
+    if (wtri_drain_await_end(output->drain))
+        join_and_destroy(output);
+    else
+        output->drain->stalled = true; /* it is stuck in a write, and still uses its memory */
+}
+
+void wtri_output_start_configured(void)
+{
+    sigset_t saved;
+    wtri_lock(&saved);
+    const bool wanted = *wtri_options()->output.pattern;
+    struct wtri_output *const output = wanted ? create(wtri_options()) : NULL;
+    wtri_unlock(&saved);
+    if (!wanted)
+        return;
+    if (open_file(output) != 0) {
+        wtri_report("%s; recording in memory only", wtr_error_message());
+        return;
+    }
+    struct wtri_output *const replaced = wtri_output_decide(output, true);
+    if (replaced) /* another thread named a file meanwhile, and that one stands */
+        wtri_output_finish(atomic_exchange(&wtri_process.output, replaced));
+}
+
+void wtri_output_start_inherited(void)
+{
+    if (!wtri_process.output_settled && !atomic_exchange(&wtri_process.output_settled, true))
+        wtri_output_start_configured();
+}
+
+void wtri_output_flush_briefly(void)
+{
+    const uint32_t outputs = wtri_process.active_drains >> WTRI_SUBSCRIPTIONS_MAX
+                                                               << WTRI_SUBSCRIPTIONS_MAX;
+    wtri_drains_flush(outputs, 500 * WTRI_MILLISECOND);
+}

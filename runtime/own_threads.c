@@ -1,0 +1,58 @@
+#include "own_threads.h"
+
+#include "process.h"
+
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+
+int wtri_thread_start(pthread_t *thread, void *(*run)(void *), void *argument)
+{
+    sigset_t all;
+    sigset_t saved;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &saved);
+    const int error = pthread_create(thread, NULL, run, argument);
+    pthread_sigmask(SIG_SETMASK, &saved, NULL);
+    return -error;
+}
+
+void wtri_thread_begin(const char *name)
+{
+    prctl(PR_SET_NAME, name);
+    wtri_enter();
+    wtri_process.own_threads++;
+}
+
+void wtri_thread_end(void)
+{
+    wtri_process.own_threads--;
+}
+
+/* It shares the host's descriptors, so they are still open when exit flushes stdio. */
+static void *keep(void *unused)
+{
+    (void)unused;
+    wtri_thread_begin("wtr-keeper");
+    for (;;) {
+        /* The links of this directory are two, the main thread's zombie and the live threads. */
+        const uint32_t own = wtri_process.own_threads;
+        struct stat tasks;
+        if (stat("/proc/self/task", &tasks) != 0)
+            break;
+        if (tasks.st_nlink == own + 3 && own == wtri_process.own_threads)
+            exit(0);
+        wtri_sleep(50 * WTRI_MILLISECOND);
+    }
+    wtri_thread_end();
+    return NULL;
+}
+
+void wtri_keeper_start(void)
+{
+    pthread_t thread;
+    if (wtri_process.main_has_ended && wtri_process.active_drains != 0 &&
+        !atomic_exchange(&wtri_process.has_keeper, true) &&
+        wtri_thread_start(&thread, keep, NULL) == 0)
+        pthread_detach(thread);
+}

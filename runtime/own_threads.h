@@ -1,0 +1,20 @@
+/* The engine's own threads, which must neither take the host's signals nor keep it alive. */
+#ifndef WTRI_OWN_THREADS_H
+#define WTRI_OWN_THREADS_H
+
+#include <pthread.h>
+
+/* Starts a thread with all signals blocked. Returns 0 or a negative errno. */
+int wtri_thread_start(pthread_t *thread, void *(*run)(void *), void *argument);
+
+/* The first and last thing that such a thread does. */
+void wtri_thread_begin(const char *name);
+void wtri_thread_end(void);
+
+/*
+ * After pthread_exit in main, a process ends with its last thread, and ours never end. In that case
+ * this starts a thread that calls exit(0) once only ours are left.
+ */
+void wtri_keeper_start(void);
+
+#endif

@@ -1,0 +1,293 @@
+#include "points.h"
+
+#include "arena.h"
+#include "configure.h"
+#include "describe.h"
+#include "process.h"
+#include "report.h"
+
+#include <errno.h>
+
+enum {
+    BUCKETS = 4096,
+    POINTS_CAPACITY = 64 << 20,
+    SITES_MAX = 1 << 20,
+};
+
+/* A loaded site, or else the slot that was freed before this one, counted from 1. */
+struct site_slot {
+    wtr_site *site;
+    size_t next_free;
+};
+
+/* A child inherits all this. A fork in mid-change costs it at most some unused bytes. */
+static struct {
+    struct wtri_region entries, points, sites;
+    _Atomic size_t entries_size;
+    size_t points_size;
+    _Atomic size_t site_count;
+    size_t first_free_site;
+    uint32_t last_id;
+    struct wtri_point *_Atomic newest;
+    struct wtri_point *_Atomic newest_component;
+    struct wtri_point *_Atomic buckets[BUCKETS];
+    bool full_reported;
+} catalog;
+
+/* For sites that the catalog has no room for. Its id of 0 makes the writer count their hits. */
+static struct wtri_point homeless = {.path = WTRI_PATH_GENERAL, .destinations = WTRI_TO_MAXIMAL};
+
+const uint8_t *wtri_catalog_entries(size_t *size)
+{
+    *size = WTRI_ACQUIRE(catalog.entries_size);
+    return *size > 0 ? catalog.entries.base : NULL;
+}
+
+int wtri_catalog_send(struct wtri_encoder *encoder)
+{
+    size_t size;
+    const uint8_t *const entries = wtri_catalog_entries(&size);
+    return wtri_encode_catalog(encoder, entries, size);
+}
+
+static uint32_t hash_of(const struct wtri_definition *definition)
+{
+    const char *const strings[] = {definition->component, definition->name, definition->format};
+    uint32_t hash = 2166136261U; /* FNV-1a */
+    for (size_t i = 0; i < WTRI_COUNT(strings); i++)
+        for (const char *at = strings[i]; *at; at++)
+            hash = (hash ^ (uint8_t)*at) * 16777619U;
+    return hash;
+}
+
+/* All but the place in the source: sharing a point must not change what a site records. */
+static bool is_same(const struct wtri_definition *a, const struct wtri_definition *b)
+{
+    if (a->kind != b->kind || a->level != b->level || strcmp(a->component, b->component) != 0 ||
+        strcmp(a->name, b->name) != 0 || strcmp(a->format, b->format) != 0 ||
+        strcmp(a->groups, b->groups) != 0)
+        return false;
+    for (size_t i = 0; i < a->arg_count; i++)
+        if (strcmp(a->arg_names[i], b->arg_names[i]) != 0)
+            return false;
+    return true;
+}
+
+static size_t compile_ops(const struct wtri_template *parsed, struct wtri_op *ops)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < parsed->count; i++) {
+        const struct wtri_conversion *const conversion = &parsed->conversions[i];
+        if (conversion->width == WTRI_STAR)
+            ops[count++] = (struct wtri_op){WTRI_OP_WORD4, WTRI_ABSENT};
+        if (conversion->precision == WTRI_STAR)
+            ops[count++] = (struct wtri_op){WTRI_OP_WORD4, WTRI_ABSENT};
+        const int kind = conversion->type == WTRI_TYPE_LONG_DOUBLE   ? WTRI_OP_LONG_DOUBLE
+                         : conversion->type == WTRI_TYPE_STRING      ? WTRI_OP_STRING
+                         : conversion->type == WTRI_TYPE_WIDE_STRING ? WTRI_OP_WIDE_STRING
+                         : conversion->type == WTRI_TYPE_BLOB
+                             ? WTRI_OP_BLOB
+                             : (int)wtri_conversion_size(conversion);
+        ops[count++] = (struct wtri_op){kind, conversion->precision};
+    }
+    return count;
+}
+
+static enum wtri_path_kind quickest_path(const struct wtri_point *point)
+{
+    enum wtri_path_kind path = WTRI_PATH_WORDS;
+    for (size_t i = 0; i < point->op_count; i++) {
+        if (point->ops[i].kind == WTRI_OP_LONG_DOUBLE || point->ops[i].kind == WTRI_OP_WIDE_STRING)
+            return WTRI_PATH_GENERAL;
+        if (point->ops[i].kind > WTRI_OP_WORD8)
+            path = WTRI_PATH_BYTES;
+    }
+    return point->args_size + WTRI_SHORT_TRAILER > WTRI_SHORT_RECORD_MAX ? WTRI_PATH_GENERAL : path;
+}
+
+static void lay_out(struct wtri_point *point)
+{
+    for (size_t i = 0; i < wtri_max(point->op_count, WTRI_COUNT(point->offsets)); i++) {
+        if (i < WTRI_COUNT(point->offsets))
+            point->offsets[i] = (uint8_t)point->args_size;
+        if (i < point->op_count && point->ops[i].kind <= WTRI_OP_WORD8)
+            point->args_size += (uint16_t)point->ops[i].kind;
+    }
+    const bool fixed = quickest_path(point) == WTRI_PATH_WORDS;
+    const uint32_t length = fixed ? point->args_size + (uint32_t)WTRI_SHORT_TRAILER : 0;
+    point->trailer = wtri_trailer_word(point->definition.id, length);
+    point->commit_step = WTRI_COMMIT_RECORD + length;
+}
+
+static void select_point(struct wtri_point *point)
+{
+    WTRI_SET(point->destinations,
+             (uint8_t)wtri_options_destinations(wtri_options(), &point->definition));
+    WTRI_SET(point->path, (uint8_t)quickest_path(point));
+}
+
+static void select_site(wtr_site *site)
+{
+    const struct wtri_point *const point = site->point;
+    const bool enabled = point && WTRI_GET(point->destinations) != 0;
+    __atomic_store_n(&site->state, enabled ? WTR_SITE_ON_ : WTR_SITE_OFF_, __ATOMIC_RELEASE);
+}
+
+static struct site_slot *site_slot(size_t index)
+{
+    return (struct site_slot *)catalog.sites.base + index;
+}
+
+void wtri_points_select(void)
+{
+    for (struct wtri_point *point = catalog.newest; point; point = point->older)
+        select_point(point);
+    for (size_t i = 0; i < catalog.site_count; i++)
+        if (site_slot(i)->site)
+            select_site(site_slot(i)->site);
+}
+
+static struct wtri_point *find_component(const char *component)
+{
+    struct wtri_point *first = catalog.newest_component;
+    while (first && strcmp(first->definition.component, component) != 0)
+        first = first->previous_component;
+    return first;
+}
+
+static struct wtri_point *add_point(struct wtri_description *description, uint32_t hash)
+{
+    struct wtri_definition *const definition = &description->definition;
+    struct wtri_op ops[WTRI_OPS_MAX];
+    const size_t op_count = compile_ops(&description->parsed, ops);
+    const size_t point_size = sizeof(struct wtri_point) + op_count * sizeof *ops;
+    const size_t entry_size = wtri_definition_size(definition);
+    if (entry_size > WTRI_ENTRY_MAX ||
+        !wtri_region_grow(&catalog.entries, catalog.entries_size + entry_size, WTRI_CATALOG_MAX) ||
+        !wtri_region_grow(&catalog.points, catalog.points_size + point_size, POINTS_CAPACITY))
+        return NULL;
+
+    struct wtri_point *const point =
+        (struct wtri_point *)(catalog.points.base + catalog.points_size);
+    struct wtri_point *const first = find_component(definition->component);
+    uint8_t *const entry = catalog.entries.base + catalog.entries_size;
+    catalog.points_size += point_size;
+    definition->id = ++catalog.last_id;
+    definition->number = (first ? first : point)->numbers_given++;
+    wtri_definition_encode(definition, entry);
+    WTRI_RELEASE(catalog.entries_size, catalog.entries_size + entry_size);
+
+    struct wtri_cursor stored = wtri_cursor_over(entry, entry_size);
+    wtri_definition_decode(&stored, &point->definition);
+    point->op_count = (uint8_t)op_count;
+    wtri_store_bytes((uint8_t *)point->ops, ops, op_count * sizeof *ops);
+    point->hash = hash;
+    lay_out(point);
+    select_point(point);
+
+    point->older = catalog.newest;
+    point->next_in_bucket = catalog.buckets[hash % BUCKETS];
+    point->previous_component = catalog.newest_component;
+    WTRI_RELEASE(catalog.newest, point);
+    WTRI_RELEASE(catalog.buckets[hash % BUCKETS], point);
+    if (!first)
+        WTRI_RELEASE(catalog.newest_component, point);
+    return point;
+}
+
+static struct wtri_point *intern(const wtr_site *site)
+{
+    static struct wtri_description description; /* too much for a signal stack; the lock is held */
+    const struct wtri_definition *const definition = &description.definition;
+    wtri_describe(site, &description);
+    const uint32_t hash = hash_of(definition);
+    for (struct wtri_point *point = catalog.buckets[hash % BUCKETS]; point;
+         point = point->next_in_bucket)
+        if (point->hash == hash && is_same(&point->definition, definition))
+            return point;
+    if (description.refusal)
+        wtri_report(
+            "%s:%u: the template of %s.%s is refused: %s; its arguments are recorded by type",
+            definition->file, definition->line, definition->component, definition->name,
+            description.refusal);
+    return add_point(&description, hash);
+}
+
+static bool remember_site(wtr_site *site)
+{
+    const size_t count = catalog.site_count;
+    if (catalog.first_free_site > 0) {
+        site->slot = catalog.first_free_site;
+        catalog.first_free_site = site_slot(site->slot - 1)->next_free;
+    } else if (wtri_region_grow(&catalog.sites, (count + 1) * sizeof(struct site_slot),
+                                SITES_MAX * sizeof(struct site_slot))) {
+        site->slot = count + 1;
+        WTRI_RELEASE(catalog.site_count, count + 1);
+    } else {
+        return false;
+    }
+    site_slot(site->slot - 1)->site = site;
+    return true;
+}
+
+static bool is_new(const wtr_site *site)
+{
+    return __atomic_load_n(&site->state, __ATOMIC_ACQUIRE) == WTR_SITE_NEW_;
+}
+
+static void load_site(wtr_site *site)
+{
+    struct wtri_point *const point = remember_site(site) ? intern(site) : NULL;
+    site->point = point ? point : &homeless;
+    if (!point && !catalog.full_reported) {
+        catalog.full_reported = true;
+        wtri_report("no room in the catalog; hits of further tracepoints are counted as lost");
+    }
+}
+
+void wtr_sites_load(wtr_site *first, wtr_site *end)
+{
+    /* Every translation unit asks for the same array, and all but the first have nothing to do. */
+    while (first < end && !is_new(first))
+        first++;
+    if (first == end)
+        return;
+    const int saved_errno = errno;
+    sigset_t saved;
+    wtri_enter();
+    wtri_lock(&saved);
+    for (wtr_site *site = first; site < end; site++)
+        if (!site->point)
+            load_site(site);
+    wtri_arena_copy_catalog(); /* before any of them can be hit */
+    for (wtr_site *site = first; site < end; site++)
+        select_site(site);
+    wtri_unlock(&saved);
+    errno = saved_errno;
+}
+
+/* The sites keep their state and point, so the module's remaining destructors can still trace. */
+void wtr_sites_unload(wtr_site *first, wtr_site *end)
+{
+    if (first == end || first->slot == 0)
+        return;
+    const int saved_errno = errno;
+    sigset_t saved;
+    wtri_lock(&saved);
+    for (wtr_site *site = first; site < end; site++) {
+        if (site->slot == 0)
+            continue;
+        *site_slot(site->slot - 1) = (struct site_slot){NULL, catalog.first_free_site};
+        atomic_signal_fence(memory_order_release);
+        catalog.first_free_site = site->slot;
+        site->slot = 0;
+    }
+    wtri_unlock(&saved);
+    errno = saved_errno;
+}
+
+int wtr_site_resolve(wtr_site *site)
+{
+    wtr_sites_load(site, site + 1);
+    return __atomic_load_n(&site->state, __ATOMIC_ACQUIRE) == WTR_SITE_ON_;
+}

@@ -1,0 +1,75 @@
+/*
+ * The writing side's catalog. A point is one tracepoint, shared by all equal sites and never freed,
+ * so it outlives the shared object that it came from.
+ */
+#ifndef WTRI_POINTS_H
+#define WTRI_POINTS_H
+
+#include "core/arena.h"
+#include "core/encoder.h"
+
+/* How one operand is recorded. */
+enum wtri_op_kind {
+    WTRI_OP_WORD4 = 4, /* these two are their size */
+    WTRI_OP_WORD8 = 8,
+    WTRI_OP_LONG_DOUBLE, /* two words */
+    WTRI_OP_STRING,
+    WTRI_OP_WIDE_STRING,
+    WTRI_OP_BLOB, /* two words: size, pointer */
+};
+
+struct wtri_op {
+    int32_t kind;
+    int32_t precision; /* of a string; WTRI_STAR if it is the word before */
+};
+
+enum {
+    WTRI_OPS_MAX = 3 * WTRI_ARGS_MAX
+};
+
+static inline const void *wtri_word_pointer(uint64_t word)
+{
+    return (const void *)(uintptr_t)word; /* NOLINT(performance-no-int-to-ptr) */
+}
+
+/* How many bytes of the string at `*word` printf would read at most, if that is below `limit`. */
+static inline size_t wtri_string_bound(const struct wtri_op *op, const uint64_t *word, size_t limit)
+{
+    const int32_t precision = op->precision == WTRI_STAR ? (int32_t)word[-1] : op->precision;
+    return precision < 0 ? limit : wtri_min((size_t)precision, limit);
+}
+
+enum wtri_path_kind {
+    WTRI_PATH_WORDS,   /* only words, and short: the record's layout is fixed */
+    WTRI_PATH_BYTES,   /* words, strings and blobs */
+    WTRI_PATH_GENERAL, /* anything */
+};
+
+struct wtri_point {
+    _Atomic uint8_t path;
+    uint8_t op_count;
+    uint8_t offsets[4]; /* WTRI_PATH_WORDS: of the first words; the trailer's if there are fewer */
+    uint16_t args_size; /* WTRI_PATH_WORDS */
+    uint64_t trailer;   /* without the delta; on other paths also without the length */
+    uint64_t commit_step; /* WTRI_PATH_WORDS: one record, and its length */
+
+    _Atomic uint8_t destinations;
+    struct wtri_definition definition; /* its strings are in the catalog's entries */
+    struct wtri_point *older;
+    struct wtri_point *next_in_bucket;
+    struct wtri_point *previous_component; /* the first points of the components form a list */
+    uint32_t numbers_given;                /* in such a first point */
+    uint32_t hash;
+    struct wtri_op ops[];
+};
+
+/* All entries so far. They never move or change. Needs no lock. */
+const uint8_t *wtri_catalog_entries(size_t *size);
+
+/* Sends those that `encoder` has not sent yet. Needs no lock. */
+int wtri_catalog_send(struct wtri_encoder *encoder);
+
+/* Turns every point and site on or off as the options in force say. Hold the lock. */
+void wtri_points_select(void);
+
+#endif

@@ -1,0 +1,142 @@
+#include "process.h"
+
+#include "arena.h"
+#include "configure.h"
+#include "own_threads.h"
+#include "report.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* glibc keeps the values of this many keys in the thread itself; for the rest it calls calloc. */
+enum {
+    KEYS_WITHOUT_MALLOC = 32
+};
+
+struct wtri_process wtri_process;
+_Thread_local struct wtri_local wtri_local = {.fast_generation = UINT64_MAX};
+
+static uint64_t generations;
+static pthread_key_t thread_key;
+static _Atomic bool has_thread_key;
+
+void wtri_lock(sigset_t *saved)
+{
+    wtri_block_signals(saved);
+    wtri_mutex_lock(&wtri_process.lock);
+}
+
+void wtri_unlock(const sigset_t *saved)
+{
+    wtri_mutex_unlock(&wtri_process.lock);
+    wtri_restore_signals(saved);
+}
+
+void wtri_watch_thread(void)
+{
+    if (WTRI_ACQUIRE(has_thread_key) && thread_key < KEYS_WITHOUT_MALLOC)
+        pthread_setspecific(thread_key, &wtri_process);
+}
+
+static void end_thread(void *unused)
+{
+    (void)unused;
+    wtri_enter();
+    wtri_writers_end_thread();
+    if (wtri_gettid() == wtri_process.pid) {
+        wtri_process.main_has_ended = true;
+        wtri_keeper_start();
+    }
+    wtri_report_end_thread();
+}
+
+/* Runs once in a program, at whichever comes first of its constructor and its first use. */
+static void boot(void)
+{
+    /* Also reaches a child that skips the fork handlers, as those of clone and _Fork do. */
+    if (wtri_page_size() == WTRI_WIPED_SIZE)
+        madvise(&wtri_process, sizeof wtri_process, MADV_WIPEONFORK);
+    wtri_clock_choose();
+    WTRI_RELEASE(has_thread_key, pthread_key_create(&thread_key, end_thread) == 0);
+    wtri_process.output_settled = true; /* the constructor will start it */
+    wtri_configure_read_environment();
+}
+
+static void begin_process(void)
+{
+    sigset_t saved;
+    wtri_lock(&saved);
+    if (WTRI_GET(wtri_process.generation) == 0) {
+        wtri_process.pid = (uint32_t)getpid();
+        if (generations == 0)
+            boot();
+        wtri_process.origin = wtri_clock_sync();
+        WTRI_RELEASE(wtri_process.generation, ++generations);
+    }
+    wtri_unlock(&saved);
+}
+
+void wtri_enter(void)
+{
+    if (WTRI_ACQUIRE(wtri_process.generation) == 0)
+        begin_process();
+    const uint64_t generation = WTRI_GET(wtri_process.generation);
+    if (wtri_local.generation == generation)
+        return;
+    sigset_t saved;
+    wtri_block_signals(&saved);
+    if (wtri_local.generation != generation) { /* a handler may have just done it */
+        memset(wtri_local.writers, 0, sizeof wtri_local.writers);
+        wtri_local.drain = NULL;
+        wtri_local.attach_backoff = 0;
+        wtri_local.generation = generation;
+    }
+    wtri_restore_signals(&saved);
+}
+
+struct wtri_header wtri_new_header(void)
+{
+    const uint64_t mixed = (wtri_wall() ^ (uint64_t)wtri_process.pid << 40) * 0x9E3779B97F4A7C15U;
+    struct wtri_header header = {
+#if defined(__x86_64__)
+        .machine = EM_X86_64,
+#elif defined(__aarch64__)
+        .machine = EM_AARCH64,
+#endif
+        .clock = (uint8_t)wtri_clock.kind,
+        .pid = wtri_process.pid,
+        .trace = (uint32_t)(mixed >> 32),
+        .origin = wtri_process.origin,
+    };
+    const char *const name = program_invocation_short_name;
+    memcpy(header.process, name, strnlen(name, sizeof header.process - 1));
+    return header;
+}
+
+static void after_fork_in_child(void)
+{
+    /* If the kernel did the wiping, an earlier handler may have begun this process already. */
+    if (wtri_process.pid != (uint32_t)getpid())
+        memset(&wtri_process, 0, sizeof wtri_process);
+    wtri_writers_after_fork();
+}
+
+/* The first priority there is, so that the host's own constructors and destructors lie between. */
+__attribute__((constructor(101))) static void load_library(void)
+{
+    const int saved_errno = errno;
+    wtri_enter();
+    pthread_atfork(NULL, NULL, after_fork_in_child);
+    if (wtri_gettid() == wtri_process.pid && has_thread_key)
+        pthread_setspecific(thread_key, &wtri_process);
+    wtri_configure_start();
+    errno = saved_errno;
+}
+
+__attribute__((destructor(101))) static void unload_library(void)
+{
+    wtri_drains_finish();
+}

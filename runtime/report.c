@@ -1,0 +1,89 @@
+#include "report.h"
+
+#include "process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+#include <wraptrace/wraptrace.h>
+
+int wtri_fail(int error, const char *format, ...)
+{
+    /* The text would overrun the TLS budget, so a thread that fails gets a page for it. */
+    if (!wtri_local.message) {
+        wtri_local.message = wtri_map_pages(WTRI_MESSAGE_SIZE);
+        wtri_watch_thread();
+    }
+    wtri_local.error = error;
+    if (wtri_local.message) {
+        struct wtri_text text = {wtri_local.message, 0, WTRI_MESSAGE_SIZE};
+        va_list arguments;
+        va_start(arguments, format);
+        wtri_text_vprintf(&text, format, arguments);
+        va_end(arguments);
+    }
+    return error;
+}
+
+const char *wtr_error_message(void)
+{
+    if (wtri_local.message)
+        return wtri_local.message;
+    return wtri_local.error ? wtri_strerror(wtri_local.error) : "";
+}
+
+void wtri_report_end_thread(void)
+{
+    char *const message = wtri_local.message;
+    wtri_local.message = NULL;
+    if (message)
+        munmap(message, WTRI_MESSAGE_SIZE);
+}
+
+/* Holding a copy would keep a pipe open that the host has closed, so it is borrowed each time. */
+static int borrow_stderr(void)
+{
+    const int process = (int)syscall(SYS_pidfd_open, getpid(), 0);
+    if (process >= 0) {
+        const int fd = (int)syscall(SYS_pidfd_getfd, process, STDERR_FILENO, 0);
+        wtri_close(process);
+        if (fd >= 0)
+            return fd;
+    }
+    return wtri_open("/proc/self/fd/2", O_WRONLY | O_APPEND | O_NONBLOCK);
+}
+
+void wtri_write_stderr(const char *bytes, size_t size)
+{
+    const int fd = wtri_local.has_own_descriptors ? borrow_stderr() : STDERR_FILENO;
+    if (fd < 0)
+        return;
+    wtri_write_all(fd, bytes, size, -1);
+    if (wtri_local.has_own_descriptors)
+        wtri_close(fd);
+}
+
+void wtri_report(const char *format, ...)
+{
+    char line[WTRI_MESSAGE_SIZE];
+    struct wtri_text text = {line, 0, sizeof line};
+    wtri_text_string(&text, "wraptrace: ");
+    va_list arguments;
+    va_start(arguments, format);
+    wtri_text_vprintf(&text, format, arguments);
+    va_end(arguments);
+    const size_t size = wtri_min(text.size, sizeof line - 1);
+    for (size_t i = 0; i < size; i++)
+        if ((uint8_t)line[i] < ' ')
+            line[i] = ' ';
+    line[size] = '\n';
+    wtri_write_stderr(line, size + 1);
+}
+
+const char *wtri_strerror(int error)
+{
+    const char *const description = strerrordesc_np(-error);
+    return description ? description : "Unknown error";
+}

@@ -1,0 +1,103 @@
+/*
+ * A writer is the private state of one ring. It belongs to one thread at a time, and within that
+ * thread to whoever set `busy`: a signal handler that finds it set goes on to the thread's next
+ * writer. The ring protocol, with the labels used here, is in core/arena.h.
+ */
+#ifndef WTRI_WRITER_H
+#define WTRI_WRITER_H
+
+#include "clock.h"
+#include "points.h"
+
+/* A ring keeps its role for life. Only the first kind ever waits for a subscriber. */
+enum wtri_role {
+    WTRI_ROLE_THREAD,
+    WTRI_ROLE_NESTED,   /* a signal handler that interrupted a write */
+    WTRI_ROLE_CALLBACK, /* a subscriber's callback */
+    WTRI_ROLES
+};
+
+struct wtri_writer {
+    /* What the fast path touches, on one cache line. */
+    _Alignas(128) _Atomic uint32_t busy;
+    uint32_t fast_size; /* the buffer's size, or 0 if every record must take the general path */
+    uint8_t *buffer;
+    struct wtri_slot *slot;
+    uint64_t commit;   /* a copy of the slot's */
+    uint64_t ticks;    /* of the latest record */
+    uint64_t deadline; /* when upkeep is due; less than 2^32 after `ticks` */
+
+    /* Readers use `view`, `role` and `waiting` too. */
+    _Alignas(64) struct wtri_ring_view view;
+    enum wtri_role role;
+    _Atomic uint32_t waiting;
+    uint64_t sequence;
+    uint64_t stream, stream_record;
+    uint64_t upkeep_interval;
+    uint64_t name[WTRI_NAME_SIZE / 8];
+    void *signal_stack;
+
+    /* Under the process's lock. */
+    uint32_t tid;
+    bool is_queued;
+    struct wtri_writer *next_ended;
+};
+
+struct wtri_writer_queue {
+    struct wtri_writer *first, *last;
+    uint32_t count;
+};
+
+static inline void wtri_writer_begin(struct wtri_writer *writer)
+{
+    WTRI_SET(writer->busy, 1);
+    atomic_signal_fence(memory_order_seq_cst);
+}
+
+/* A drain that acquires a clear `busy` knows that no record is on its way with an earlier time. */
+static inline void wtri_writer_end(struct wtri_writer *writer)
+{
+    WTRI_RELEASE(writer->busy, 0);
+}
+
+/* attach.c: which thread has which ring. All of it is signal-safe. */
+
+/* A writer of this thread, with `busy` set, or NULL if the record must be counted as lost. */
+struct wtri_writer *wtri_writer_acquire(void);
+
+void wtri_writers_end_thread(void);
+void wtri_writers_after_fork(void);
+
+/* Brings the calling thread's name up to date in its ring. */
+void wtri_writers_rename(void);
+
+/* ring_writer.c: filling buffers. `busy` must be set. */
+
+/* Ends whatever the ring's previous thread left, and opens a buffer for the calling one. */
+void wtri_writer_start_stream(struct wtri_writer *writer);
+
+void wtri_writer_read_name(struct wtri_writer *writer);
+
+/* A record on its way into the ring. */
+struct wtri_entry {
+    struct wtri_writer *writer;
+    uint64_t ticks;
+    uint32_t offset;  /* in the open buffer */
+    uint32_t written; /* of the record */
+};
+
+/* Reads the clock. */
+struct wtri_entry wtri_entry_begin(struct wtri_writer *writer);
+
+/* Goes on in the next buffer at any byte. May wait for subscribers. */
+void wtri_entry_put(struct wtri_entry *entry, const void *bytes, size_t size);
+
+void wtri_entry_commit(struct wtri_entry *entry, uint32_t id, bool cut);
+
+/* The longest record that the writer can take now. */
+uint64_t wtri_writer_record_limit(const struct wtri_writer *writer);
+
+/* pack.c: the general path, for any record in any state of the engine. Keeps errno. */
+void wtri_write_record(const struct wtri_point *point, const uint64_t *words);
+
+#endif

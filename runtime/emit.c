@@ -2,6 +2,10 @@
  * The fast paths: a short record that fits the open buffer, on an attached thread. They take no
  * lock, make no atomic read-modify-write and no system call. Anything else, and any doubt, goes to
  * wtri_write_record before a byte is committed.
+ *
+ * The CPU hides some fifty instructions behind a clock read, and each one beyond shows in the
+ * benchmark. So the paths are written once over an array and inlined into each entry point, where
+ * the count is a constant and the array becomes registers.
  */
 #include "configure.h"
 #include "process.h"
@@ -10,62 +14,116 @@
 
 #define INLINE static inline __attribute__((always_inline))
 
-INLINE struct wtri_writer *begin(void)
+INLINE bool begin(struct wtri_writer **writer)
 {
     if (WTRI_UNLIKELY(wtri_local.fast_generation != WTRI_GET(wtri_process.generation)))
-        return NULL;
-    struct wtri_writer *const writer = wtri_local.writers[0];
-    if (WTRI_UNLIKELY(WTRI_GET(writer->busy)))
-        return NULL;
-    wtri_writer_begin(writer);
-    return writer;
+        return false;
+    *writer = wtri_local.writers[0];
+    if (WTRI_UNLIKELY(WTRI_GET((*writer)->busy)))
+        return false;
+    wtri_writer_begin(*writer);
+    return true;
 }
 
-/* One comparison finds a clock that went back, a delta beyond 32 bits and upkeep that is due. */
-INLINE bool commit(struct wtri_writer *writer, uint8_t *trailer_at, uint64_t trailer, uint64_t step)
+INLINE bool give_up(struct wtri_writer *writer)
+{
+    wtri_writer_end(writer);
+    return false;
+}
+
+/* `step` is one record and its length, as in a slot's `commit`. */
+INLINE bool has_room(const struct wtri_writer *writer, uint64_t step)
+{
+    return WTRI_LIKELY((uint32_t)(writer->commit + step) <= writer->fast_size);
+}
+
+INLINE uint8_t *write_position(const struct wtri_writer *writer)
+{
+    return writer->buffer + (uint32_t)writer->commit;
+}
+
+/* Fails if the clock went back or upkeep is due. The deadline also keeps the delta to 32 bits. */
+INLINE bool stamp(struct wtri_writer *writer, uint64_t *delta)
 {
     const uint64_t now = wtri_counter();
-    const uint64_t delta = now - writer->ticks;
-    if (WTRI_UNLIKELY(delta >= writer->deadline - writer->ticks))
+    if (WTRI_UNLIKELY(now >= writer->deadline || __builtin_sub_overflow(now, writer->ticks, delta)))
         return false;
-    wtri_store(trailer_at, trailer | delta, 8);
     writer->ticks = now;
+    return true;
+}
+
+INLINE bool commit(struct wtri_writer *writer, struct wtri_slot *slot, uint8_t *start,
+                   uint64_t step, uint64_t trailer)
+{
+    wtri_store(start + (uint32_t)step - WTRI_SHORT_TRAILER, trailer, 8);
     writer->commit += step;
-    WTRI_RELEASE(writer->slot->commit, writer->commit); /* [D] */
+    WTRI_RELEASE(slot->commit, writer->commit); /* [D] */
     wtri_writer_end(writer);
     return true;
 }
 
-/* Where the record starts, if `length` bytes are free there. */
-INLINE bool reserve(const struct wtri_writer *writer, uint32_t length, uint8_t **at)
+/*
+ * Every word is stored as 8 bytes, and what follows overwrites the excess of a shorter one. Words
+ * beyond the point's own land where the trailer is about to go, so nothing branches on their
+ * number.
+ */
+INLINE bool write_words(const struct wtri_point *point, const uint64_t *words, size_t count)
 {
-    const uint32_t offset = (uint32_t)writer->commit;
-    *at = writer->buffer + offset;
-    return WTRI_LIKELY(offset + length <= writer->fast_size);
-}
-
-/* Every word is stored as 8 bytes, and what follows overwrites the excess of a 4-byte one. */
-INLINE bool write_words(struct wtri_writer *writer, const struct wtri_point *point,
-                        const uint64_t *words)
-{
-    uint8_t *at;
-    if (!reserve(writer, (uint32_t)point->commit_step, &at))
+    struct wtri_writer *writer;
+    uint64_t delta;
+    if (!begin(&writer))
         return false;
-    for (size_t i = 0; i < point->op_count; i++) {
-        wtri_store(at, words[i], 8);
-        at += point->ops[i].kind;
-    }
-    return commit(writer, at, point->trailer, point->commit_step);
+    const uint64_t step = point->commit_step;
+    if (!has_room(writer, step) || !stamp(writer, &delta))
+        return give_up(writer);
+    uint8_t *const at = write_position(writer);
+    struct wtri_slot *const slot = writer->slot;
+    wtri_store(at, words[0], 8);
+#pragma GCC unroll 4
+    for (size_t i = 1; i < count; i++)
+        wtri_store(at + point->offsets[i], words[i], 8);
+    return commit(writer, slot, at, step, point->trailer | delta);
 }
 
-/* Packs in one pass, into room for the longest short record and all the words after a string. */
-INLINE bool write_bytes(struct wtri_writer *writer, const struct wtri_point *point,
-                        const uint64_t *words)
+/* The same around one string, whose length moves the words after it. */
+INLINE bool write_string(const struct wtri_point *point, const uint64_t *words, size_t count,
+                         size_t index)
+{
+    const char *const string = wtri_word_pointer(words[index]);
+    if (WTRI_UNLIKELY(!string))
+        return false;
+    const size_t size = strlen(string);
+    struct wtri_writer *writer;
+    uint64_t delta;
+    if (WTRI_UNLIKELY(size > WTRI_GET(point->string_max)) || !begin(&writer))
+        return false;
+    const uint64_t step = point->commit_step + size;
+    if (!has_room(writer, step) || !stamp(writer, &delta))
+        return give_up(writer);
+    uint8_t *const at = write_position(writer);
+    struct wtri_slot *const slot = writer->slot;
+    uint8_t *const prefix = at + (index > 0 ? point->offsets[index] : 0);
+    for (size_t i = 0; i < count; i++)
+        if (i != index)
+            wtri_store(at + (i > 0 ? point->offsets[i] : 0) + (i > index ? size : 0), words[i], 8);
+    *prefix = (uint8_t)size;
+    wtri_copy_short(prefix + 1, string, size);
+    return commit(writer, slot, at, step,
+                  point->trailer + wtri_trailer_word(0, (uint32_t)size) + delta);
+}
+
+/* Any mix of words, strings and blobs, in one pass. The room allows for the words after a string.
+ */
+static bool write_bytes(const struct wtri_point *point, const uint64_t *words)
 {
     const size_t args_max = WTRI_GET(wtri_limits.short_record) - WTRI_SHORT_TRAILER;
-    uint8_t *start;
-    if (!reserve(writer, WTRI_SHORT_RECORD_MAX + point->args_size, &start))
+    struct wtri_writer *writer;
+    if (!begin(&writer))
         return false;
+    if (!has_room(writer, WTRI_SHORT_RECORD_MAX + point->words_size))
+        return give_up(writer);
+    uint8_t *const start = write_position(writer);
+    struct wtri_slot *const slot = writer->slot;
     size_t used = 0;
     const struct wtri_op *const end = point->ops + point->op_count;
     for (const struct wtri_op *op = point->ops; op < end; op++, words++) {
@@ -77,60 +135,79 @@ INLINE bool write_bytes(struct wtri_writer *writer, const struct wtri_point *poi
         const bool is_blob = op->kind == WTRI_OP_BLOB;
         const char *const bytes = wtri_word_pointer(is_blob ? *++words : *words);
         if (WTRI_UNLIKELY(!bytes))
-            return false;
+            return give_up(writer);
         const size_t size =
             is_blob ? words[-1] : strnlen(bytes, wtri_string_bound(op, words, args_max));
         if (WTRI_UNLIKELY(size >= args_max || used + size >= args_max))
-            return false;
+            return give_up(writer);
         start[used] = (uint8_t)size;
         wtri_copy(start + used + 1, bytes, size);
         used += 1 + size;
     }
+    uint64_t delta;
+    if (used > args_max || !stamp(writer, &delta))
+        return give_up(writer);
     const uint32_t length = (uint32_t)used + WTRI_SHORT_TRAILER;
-    return used <= args_max &&
-           commit(writer, start + used, point->trailer | wtri_trailer_word(0, length),
-                  WTRI_COMMIT_RECORD + length);
+    return commit(writer, slot, start, WTRI_COMMIT_RECORD + length,
+                  wtri_trailer_word(point->definition.id, length) | delta);
+}
+
+static void emit_array(const struct wtri_point *point, const uint64_t *words)
+{
+    const unsigned path = WTRI_GET(point->path);
+    const bool written = path == WTRI_PATH_WORDS ? write_words(point, words, point->op_count)
+                         : path == WTRI_PATH_STRING
+                             ? write_string(point, words, point->op_count, point->string_index)
+                             : path == WTRI_PATH_BYTES && write_bytes(point, words);
+    if (!written)
+        wtri_write_record(point, words);
 }
 
 void wtr_site_emit(const wtr_site *site, const uint64_t *words)
 {
-    const struct wtri_point *const point = site->point;
-    const unsigned path = WTRI_GET(point->path);
-    struct wtri_writer *const writer = path == WTRI_PATH_GENERAL ? NULL : begin();
-    if (WTRI_LIKELY(writer)) {
-        if (path == WTRI_PATH_BYTES ? write_bytes(writer, point, words)
-                                    : write_words(writer, point, words))
-            return;
-        wtri_writer_end(writer);
-    }
-    wtri_write_record(point, words);
+    emit_array(site->point, words);
 }
 
-/* Out of line, so that the array costs wtr_site_emit4 no stack frame. */
-__attribute__((noinline)) static void emit_spilled(const wtr_site *site, uint64_t a, uint64_t b,
-                                                   uint64_t c, uint64_t d)
+/* These are out of line, so that the entry points need no stack frame. */
+
+#define OUT_OF_LINE static __attribute__((noinline))
+
+OUT_OF_LINE void spill(const struct wtri_point *point, uint64_t a, uint64_t b, uint64_t c,
+                       uint64_t d)
 {
-    const uint64_t words[] = {a, b, c, d};
-    wtr_site_emit(site, words);
+    emit_array(point, (const uint64_t[]){a, b, c, d});
+}
+
+OUT_OF_LINE void emit_string_word(const struct wtri_point *point, uint64_t a, uint64_t b)
+{
+    if (!write_string(point, (const uint64_t[]){a, b}, 2, 0))
+        spill(point, a, b, 0, 0);
+}
+
+OUT_OF_LINE void emit_word_string(const struct wtri_point *point, uint64_t a, uint64_t b)
+{
+    if (!write_string(point, (const uint64_t[]){a, b}, 2, 1))
+        spill(point, a, b, 0, 0);
+}
+
+void wtr_site_emit2(const wtr_site *site, uint64_t a, uint64_t b)
+{
+    const struct wtri_point *const point = site->point;
+    const unsigned path = WTRI_GET(point->path);
+    if (WTRI_LIKELY(path == WTRI_PATH_WORDS && write_words(point, (const uint64_t[]){a, b}, 2)))
+        return;
+    if (path != WTRI_PATH_STRING)
+        spill(point, a, b, 0, 0);
+    else if (point->string_index == 0)
+        emit_string_word(point, a, b);
+    else
+        emit_word_string(point, a, b);
 }
 
 void wtr_site_emit4(const wtr_site *site, uint64_t a, uint64_t b, uint64_t c, uint64_t d)
 {
     const struct wtri_point *const point = site->point;
-    struct wtri_writer *const writer =
-        WTRI_LIKELY(WTRI_GET(point->path) == WTRI_PATH_WORDS) ? begin() : NULL;
-    if (WTRI_LIKELY(writer)) {
-        uint8_t *at;
-        if (reserve(writer, (uint32_t)point->commit_step, &at)) {
-            /* No branch on the count: unused words land where the trailer is about to go. */
-            wtri_store(at, a, 8);
-            wtri_store(at + point->offsets[1], b, 8);
-            wtri_store(at + point->offsets[2], c, 8);
-            wtri_store(at + point->offsets[3], d, 8);
-            if (commit(writer, at + point->args_size, point->trailer, point->commit_step))
-                return;
-        }
-        wtri_writer_end(writer);
-    }
-    emit_spilled(site, a, b, c, d);
+    if (WTRI_UNLIKELY(WTRI_GET(point->path) != WTRI_PATH_WORDS ||
+                      !write_words(point, (const uint64_t[]){a, b, c, d}, 4)))
+        spill(point, a, b, c, d);
 }

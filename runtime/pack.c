@@ -52,7 +52,7 @@ static void measure(const struct wtri_point *point, const uint64_t *word, size_t
                     struct extents *extents)
 {
     extents->count = 0;
-    extents->fixed = point->args_size;
+    extents->fixed = point->words_size;
     for (const struct wtri_op *op = point->ops; op < point->ops + point->op_count;
          word += words_of(op++)) {
         if (op->kind == WTRI_OP_LONG_DOUBLE)

@@ -93,34 +93,42 @@ static size_t compile_ops(const struct wtri_template *parsed, struct wtri_op *op
     return count;
 }
 
+static void lay_out(struct wtri_point *point)
+{
+    uint32_t offset = 0;
+    for (size_t i = 0; i < WTRI_OPS_MAX; i++) {
+        point->offsets[i] = (uint8_t)offset;
+        const int kind = i < point->op_count ? point->ops[i].kind : 0;
+        if (kind > WTRI_OP_WORD8)
+            point->string_index = (uint8_t)i;
+        else
+            point->words_size += (uint16_t)kind;
+        offset += kind > WTRI_OP_WORD8 ? 1 : (uint32_t)kind;
+    }
+    point->trailer = wtri_trailer_word(point->definition.id, offset + WTRI_SHORT_TRAILER);
+    point->commit_step = WTRI_COMMIT_RECORD + offset + WTRI_SHORT_TRAILER;
+}
+
 static enum wtri_path_kind quickest_path(const struct wtri_point *point)
 {
     enum wtri_path_kind path = WTRI_PATH_WORDS;
-    for (size_t i = 0; i < point->op_count; i++) {
-        if (point->ops[i].kind == WTRI_OP_LONG_DOUBLE || point->ops[i].kind == WTRI_OP_WIDE_STRING)
+    for (const struct wtri_op *op = point->ops; op < point->ops + point->op_count; op++) {
+        if (op->kind == WTRI_OP_LONG_DOUBLE || op->kind == WTRI_OP_WIDE_STRING)
             return WTRI_PATH_GENERAL;
-        if (point->ops[i].kind > WTRI_OP_WORD8)
+        if (op->kind == WTRI_OP_STRING && op->precision == WTRI_ABSENT && path == WTRI_PATH_WORDS)
+            path = WTRI_PATH_STRING;
+        else if (op->kind > WTRI_OP_WORD8)
             path = WTRI_PATH_BYTES;
     }
-    return point->args_size + WTRI_SHORT_TRAILER > WTRI_SHORT_RECORD_MAX ? WTRI_PATH_GENERAL : path;
-}
-
-static void lay_out(struct wtri_point *point)
-{
-    for (size_t i = 0; i < wtri_max(point->op_count, WTRI_COUNT(point->offsets)); i++) {
-        if (i < WTRI_COUNT(point->offsets))
-            point->offsets[i] = (uint8_t)point->args_size;
-        if (i < point->op_count && point->ops[i].kind <= WTRI_OP_WORD8)
-            point->args_size += (uint16_t)point->ops[i].kind;
-    }
-    const bool fixed = quickest_path(point) == WTRI_PATH_WORDS;
-    const uint32_t length = fixed ? point->args_size + (uint32_t)WTRI_SHORT_TRAILER : 0;
-    point->trailer = wtri_trailer_word(point->definition.id, length);
-    point->commit_step = WTRI_COMMIT_RECORD + length;
+    return (uint32_t)point->commit_step > WTRI_GET(wtri_limits.short_record) ? WTRI_PATH_GENERAL
+                                                                             : path;
 }
 
 static void select_point(struct wtri_point *point)
 {
+    const uint32_t short_record = WTRI_GET(wtri_limits.short_record);
+    WTRI_SET(point->string_max,
+             (uint8_t)(short_record - wtri_min((uint32_t)point->commit_step, short_record)));
     WTRI_SET(point->destinations,
              (uint8_t)wtri_options_destinations(wtri_options(), &point->definition));
     WTRI_SET(point->path, (uint8_t)quickest_path(point));

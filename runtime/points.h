@@ -39,19 +39,25 @@ static inline size_t wtri_string_bound(const struct wtri_op *op, const uint64_t 
     return precision < 0 ? limit : wtri_min((size_t)precision, limit);
 }
 
+/* Which of the paths in emit.c a hit tries first. */
 enum wtri_path_kind {
-    WTRI_PATH_WORDS,   /* only words, and short: the record's layout is fixed */
+    WTRI_PATH_WORDS,   /* only words: the record's layout is fixed */
+    WTRI_PATH_STRING,  /* words and one string without a precision */
     WTRI_PATH_BYTES,   /* words, strings and blobs */
-    WTRI_PATH_GENERAL, /* anything */
+    WTRI_PATH_GENERAL, /* none of them */
 };
 
 struct wtri_point {
     _Atomic uint8_t path;
     uint8_t op_count;
-    uint8_t offsets[4]; /* WTRI_PATH_WORDS: of the first words; the trailer's if there are fewer */
-    uint16_t args_size; /* WTRI_PATH_WORDS */
-    uint64_t trailer;   /* without the delta; on other paths also without the length */
-    uint64_t commit_step; /* WTRI_PATH_WORDS: one record, and its length */
+    uint16_t words_size;
+
+    /* For the first two paths: the record as it is with an empty string. */
+    uint8_t string_index;
+    _Atomic uint8_t string_max;
+    uint64_t trailer;              /* without the delta */
+    uint64_t commit_step;          /* one record, and its length */
+    uint8_t offsets[WTRI_OPS_MAX]; /* of each operand; beyond the last, of the trailer */
 
     _Atomic uint8_t destinations;
     struct wtri_definition definition; /* its strings are in the catalog's entries */

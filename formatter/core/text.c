@@ -10,45 +10,21 @@ void wtri_text_repeat(struct wtri_text *text, char character, size_t count)
     text->size += count;
 }
 
-#define TENS(d) #d "0" #d "1" #d "2" #d "3" #d "4" #d "5" #d "6" #d "7" #d "8" #d "9"
-
-void wtri_put_digits(char *out, uint64_t value, size_t count)
+void wtri_put_digits(char *out, uint32_t value, size_t count)
 {
-    static const char pairs[] =
-        TENS(0) TENS(1) TENS(2) TENS(3) TENS(4) TENS(5) TENS(6) TENS(7) TENS(8) TENS(9);
-    for (; count >= 2; count -= 2, value /= 100)
-        memcpy(out + count - 2, pairs + value % 100 * 2, 2);
-    if (count > 0)
-        out[0] = (char)('0' + value % 10);
+    const uint64_t digits = wtri_eight_digits(value % 100000000) + WTRI_ASCII_ZEROS;
+    memcpy(out, (const char *)&digits + 8 - count, count);
 }
 
-static size_t count_digits(uint64_t value)
+void wtri_text_unsigned_slowly(struct wtri_text *text, uint64_t value)
 {
-    size_t count = 1;
-    for (; value >= 100000000; value /= 100000000)
-        count += 8;
-    return count + (value >= 10) + (value >= 100) + (value >= 1000) + (value >= 10000) +
-           (value >= 100000) + (value >= 1000000) + (value >= 10000000);
-}
-
-void wtri_text_unsigned(struct wtri_text *text, uint64_t value)
-{
-    const size_t count = count_digits(value);
-    if (WTRI_LIKELY(count <= wtri_text_room(text))) {
-        wtri_put_digits(text->bytes + text->size, value, count);
-        text->size += count;
-    } else {
-        char digits[20] = {0};
-        wtri_put_digits(digits, value, count);
-        wtri_text_add(text, digits, count);
-    }
-}
-
-void wtri_text_signed(struct wtri_text *text, int64_t value)
-{
-    if (value < 0)
-        wtri_text_char(text, '-');
-    wtri_text_unsigned(text, value < 0 ? 0 - (uint64_t)value : (uint64_t)value);
+    char digits[24];
+    for (size_t end = sizeof digits; end > 0; end -= 8, value /= 100000000)
+        wtri_put_digits(digits + end - 8, (uint32_t)(value % 100000000), 8);
+    size_t start = 0;
+    while (start < sizeof digits - 1 && digits[start] == '0')
+        start++;
+    wtri_text_add(text, digits + start, sizeof digits - start);
 }
 
 void wtri_text_hex(struct wtri_text *text, const uint8_t *bytes, size_t size)
@@ -86,6 +62,7 @@ void wtri_put_date(char out[WTRI_DATE_SIZE], int64_t seconds)
 {
     /* 64 bits of nanoseconds reach back to 1677, so count from 1600-01-01. */
     const uint64_t since_1600 = (uint64_t)(seconds + INT64_C(11676096000));
+    const uint32_t second = (uint32_t)(since_1600 % 86400);
     uint64_t day = since_1600 / 86400;
     unsigned year = 1600;
     unsigned month = 0;
@@ -96,10 +73,10 @@ void wtri_put_date(char out[WTRI_DATE_SIZE], int64_t seconds)
     wtri_copy(out, "0000-00-00T00:00:00", WTRI_DATE_SIZE);
     wtri_put_digits(out, year, 4);
     wtri_put_digits(out + 5, month + 1, 2);
-    wtri_put_digits(out + 8, day + 1, 2);
-    wtri_put_digits(out + 11, since_1600 / 3600 % 24, 2);
-    wtri_put_digits(out + 14, since_1600 / 60 % 60, 2);
-    wtri_put_digits(out + 17, since_1600 % 60, 2);
+    wtri_put_digits(out + 8, (uint32_t)day + 1, 2);
+    wtri_put_digits(out + 11, second / 3600, 2);
+    wtri_put_digits(out + 14, second / 60 % 60, 2);
+    wtri_put_digits(out + 17, second % 60, 2);
 }
 
 size_t wtri_put_utf8(uint8_t out[4], uint32_t code)

@@ -17,17 +17,18 @@ static inline size_t wtri_text_room(const struct wtri_text *text)
     return text->size < text->capacity ? text->capacity - text->size : 0;
 }
 
-/* memcpy for sizes that are mostly small: two overlapping moves cost less than the call. */
-static inline void wtri_copy(void *restrict to, const void *restrict from, size_t size)
+/* memcpy without the call, by overlapping moves. It is quicker up to a few hundred bytes. */
+static inline __attribute__((always_inline)) void
+wtri_copy_short(void *restrict to, const void *restrict from, size_t size)
 {
     uint8_t *const out = to;
     const uint8_t *const in = from;
     if (size >= 16) {
-        if (size > 32) {
-            memcpy(out, in, size);
-            return;
-        }
         memcpy(out, in, 16);
+        for (size_t done = 16; WTRI_UNLIKELY(done + 16 < size); done += 16) {
+            memcpy(out + done, in + done, 16);
+            __asm__("" : "+r"(done)); /* or the compiler makes the loop a call again */
+        }
         memcpy(out + size - 16, in + size - 16, 16);
     } else if (size >= 8) {
         memcpy(out, in, 8);
@@ -40,6 +41,14 @@ static inline void wtri_copy(void *restrict to, const void *restrict from, size_
         out[size / 2] = in[size / 2];
         out[size - 1] = in[size - 1];
     }
+}
+
+static inline void wtri_copy(void *restrict to, const void *restrict from, size_t size)
+{
+    if (size > 64)
+        memcpy(to, from, size);
+    else
+        wtri_copy_short(to, from, size);
 }
 
 static inline void wtri_text_add(struct wtri_text *text, const void *bytes, size_t size)
@@ -71,8 +80,7 @@ static inline size_t wtri_text_end(struct wtri_text *text)
 }
 
 void wtri_text_repeat(struct wtri_text *text, char character, size_t count);
-void wtri_text_unsigned(struct wtri_text *text, uint64_t value);
-void wtri_text_signed(struct wtri_text *text, int64_t value);
+
 void wtri_text_hex(struct wtri_text *text, const uint8_t *bytes, size_t size);
 
 /* These go through vsnprintf, and leave room for its NUL: a text that fills exactly did not fit. */
@@ -80,8 +88,50 @@ void wtri_text_vprintf(struct wtri_text *text, const char *format, va_list argum
     WTRI_PRINTF(2, 0);
 void wtri_text_printf(struct wtri_text *text, const char *format, ...) WTRI_PRINTF(2, 3);
 
-/* Writes the last `count` decimal digits of `value`. */
-void wtri_put_digits(char *out, uint64_t value, size_t count);
+#define WTRI_ASCII_ZEROS UINT64_C(0x3030303030303030)
+
+/*
+ * The decimal digits of a value below 10^8, one to a byte, the first in the lowest. Each step
+ * halves all fields at once, dividing by a multiplication and a shift.
+ */
+static inline uint64_t wtri_eight_digits(uint32_t value)
+{
+    const uint64_t fours = value / 10000 | (uint64_t)(value % 10000) << 32;
+    const uint64_t hundreds = (fours * 10486 >> 20) & UINT64_C(0x0000007F0000007F);
+    const uint64_t twos = hundreds | (fours - hundreds * 100) << 16;
+    const uint64_t tens = (twos * 103 >> 10) & UINT64_C(0x000F000F000F000F);
+    return tens | (twos - tens * 10) << 8;
+}
+
+/* Writes the last `count` decimal digits of `value`, at most 8. */
+void wtri_put_digits(char *out, uint32_t value, size_t count);
+
+void wtri_text_unsigned_slowly(struct wtri_text *text, uint64_t value);
+
+/* With room to spare it stores whole words, and so may scribble just past the digits. */
+static inline void wtri_text_unsigned(struct wtri_text *text, uint64_t value)
+{
+    const uint64_t unit = 100000000;
+    if (WTRI_UNLIKELY(value >= unit * unit || text->size + 16 > text->capacity)) {
+        wtri_text_unsigned_slowly(text, value);
+        return;
+    }
+    const uint64_t leading = wtri_eight_digits((uint32_t)(value < unit ? value : value / unit));
+    const unsigned unused_bits = (unsigned)__builtin_ctzll(leading | UINT64_C(1) << 56) & 56;
+    uint8_t *const at = (uint8_t *)text->bytes + text->size;
+    const size_t count = 8 - unused_bits / 8;
+    text->size += value < unit ? count : count + 8;
+    wtri_store(at, (leading + WTRI_ASCII_ZEROS) >> unused_bits, 8);
+    if (value >= unit)
+        wtri_store(at + count, wtri_eight_digits((uint32_t)(value % unit)) + WTRI_ASCII_ZEROS, 8);
+}
+
+static inline void wtri_text_signed(struct wtri_text *text, int64_t value)
+{
+    if (value < 0)
+        wtri_text_char(text, '-');
+    wtri_text_unsigned(text, value < 0 ? 0 - (uint64_t)value : (uint64_t)value);
+}
 
 /* Writes "YYYY-MM-DDTHH:MM:SS" in UTC. Unlike gmtime_r it takes no lock. */
 enum {

@@ -10,10 +10,13 @@ struct wtri_input {
 };
 
 struct wtri_input_ops {
-    /* As wtr_reader_next. The record is valid until the next call on this input. */
-    int (*next)(struct wtri_input *input, wtr_record *record);
+    /*
+     * Gives up to `room` records, valid until the next call on this input. Returns how many, or as
+     * wtr_reader_next does.
+     */
+    int (*next)(struct wtri_input *input, wtr_record *records, int room);
 
-    /* Turns a backward input around: it goes on with what is newer than the record it gave last. */
+    /* Turns around a backward input, read one record at a time: it goes on after the last given. */
     int (*turn)(struct wtri_input *input);
 
     /* All tracepoints if the input runs backward; else those so far. */

@@ -9,10 +9,15 @@
 #include <stdlib.h>
 #include <time.h>
 
+enum {
+    BATCH = 64
+};
+
 struct feed {
     struct wtri_source source;
     struct wtri_input *input;
-    wtr_record record;
+    wtr_record batch[BATCH];
+    const wtr_record *record, *end;
     bool is_merging, is_ended;
 };
 
@@ -21,6 +26,7 @@ struct wtr_reader {
     struct wtri_heap heap;
     struct feed *current; /* gave the latest record, and is still on top */
     size_t idle;          /* feeds that have neither a record nor an end */
+    int batch_size;
     size_t count;
     struct feed feeds[];
 };
@@ -89,6 +95,7 @@ static int open_reader(const char *const *paths, size_t count, const wtr_reader_
     reader->notices = (struct wtri_notices){.fn = options->on_notice, .user = options->user};
     reader->heap.reversed = backward;
     reader->idle = count;
+    reader->batch_size = BATCH;
     while (reader->count < count) {
         const char *const path = paths[reader->count];
         struct feed *const feed = &reader->feeds[reader->count++];
@@ -117,8 +124,8 @@ int wtr_reader_open(const char *const *paths, size_t count, const wtr_reader_opt
 
 static bool feed_less(const void *first, const void *second)
 {
-    const wtr_record *const a = &((const struct feed *)first)->record;
-    const wtr_record *const b = &((const struct feed *)second)->record;
+    const wtr_record *const a = ((const struct feed *)first)->record;
+    const wtr_record *const b = ((const struct feed *)second)->record;
     if (a->time != b->time)
         return a->time < b->time;
     return a->thread->pid != b->thread->pid ? a->thread->pid < b->thread->pid : first < second;
@@ -127,7 +134,11 @@ static bool feed_less(const void *first, const void *second)
 /* Returns as the input's `next` does, and keeps `idle` right. */
 static int advance(wtr_reader *reader, struct feed *feed)
 {
-    const int result = feed->input->ops->next(feed->input, &feed->record);
+    if (feed->is_merging && ++feed->record < feed->end)
+        return 1;
+    const int result = feed->input->ops->next(feed->input, feed->batch, reader->batch_size);
+    feed->record = feed->batch;
+    feed->end = feed->batch + (result > 0 ? result : 0);
     reader->idle -= !feed->is_merging;
     feed->is_merging = result > 0;
     feed->is_ended = result == 0;
@@ -162,13 +173,18 @@ static int fill(wtr_reader *reader)
 
 int wtr_reader_next(wtr_reader *reader, const wtr_record **record)
 {
+    struct feed *const only = reader->count == 1 ? reader->current : NULL;
+    if (WTRI_LIKELY(only && only->record + 1 < only->end)) {
+        *record = ++only->record;
+        return 1;
+    }
     const int error = fill(reader);
     if (error)
         return error;
     reader->current = wtri_heap_top(&reader->heap);
     if (!reader->current)
         return reader->idle > 0 ? -EAGAIN : 0;
-    *record = &reader->current->record;
+    *record = reader->current->record;
     return 1;
 }
 
@@ -186,6 +202,7 @@ static int turn_before(wtr_reader *reader, uint64_t count)
 {
     const wtr_record *record;
     int result = 1;
+    reader->batch_size = 1;
     reader->notices.muted++; /* the way forward meets the same damage */
     for (; count > 0 && result > 0; count--)
         result = wtr_reader_next(reader, &record);
@@ -199,6 +216,7 @@ static int turn_before(wtr_reader *reader, uint64_t count)
     }
     reader->heap.count = 0;
     reader->heap.reversed = false;
+    reader->batch_size = BATCH;
     reader->idle = reader->count;
     return result;
 }

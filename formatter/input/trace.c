@@ -44,8 +44,8 @@ struct trace {
     struct wtri_scanner scanner;
     struct wtri_catalog catalog;
     struct merge merge;
-    struct place latest;                        /* backward: of the record given last */
-    struct place skip_upto;                     /* after a turn */
+    struct place latest;    /* of the record given last, if they are taken one at a time */
+    struct place skip_upto; /* after a turn */
     int (*produce)(struct wtri_source *source); /* set aside until then */
 };
 
@@ -271,41 +271,69 @@ static int finish(struct trace *trace)
     return 0;
 }
 
-static int next(struct wtri_input *input, wtr_record *record)
+/* The lane on top stays there while its ticks, complemented when going backward, are below this. */
+static uint64_t lead_of_top(const struct trace *trace)
+{
+    const struct merge *const merge = &trace->merge;
+    const uint64_t flip = trace->scanner.backward ? UINT64_MAX : 0;
+    uint64_t lead = merge->is_scanned ? UINT64_MAX : merge->limit ^ flip;
+    for (size_t i = 1; i < wtri_min(merge->heap.count, 3); i++) {
+        const struct wtri_lane *const rival = wtri_heap_items(&merge->heap)[i];
+        lead = wtri_min(lead, rival->key.ticks ^ flip);
+    }
+    return lead;
+}
+
+/* Takes the next record of the lane on top, and those after it that need no look at the heap. */
+static int take_records(struct trace *trace, struct wtri_lane *lane, wtr_record *records, int room)
+{
+    const uint64_t flip = trace->scanner.backward ? UINT64_MAX : 0;
+    const uint64_t lead = lead_of_top(trace);
+    struct wtri_walk walk = lane->walk;
+    int count = 0;
+    trace->latest = place_of_next(lane);
+    do {
+        wtr_record *const record = &records[count++];
+        wtri_walk_take(&walk, &lane->run, &trace->catalog, record);
+        record->time = wtri_timeline_time(&trace->merge.timeline, record->ticks);
+        if (WTRI_UNLIKELY(record->tracepoint == &wtri_unknown_tracepoint))
+            note_unknown(trace, record);
+    } while (count < room && walk.left > 0 && (walk.ticks ^ flip) < lead);
+    lane->walk = walk;
+    return count;
+}
+
+static int next(struct wtri_input *input, wtr_record *records, int room)
 {
     struct trace *const trace = (struct trace *)input;
     struct merge *const merge = &trace->merge;
-    for (;;) {
+    for (int count = 0;;) {
+        /* The records point into their lanes' payloads, so a batch ends before one is unloaded. */
+        if (count > 0 && (count == room || merge->current->walk.left == 0))
+            return count;
         if (merge->current)
             reorder(trace, merge->current);
         merge->current = NULL;
         struct wtri_lane *const lane = wtri_heap_top(&merge->heap);
-        if (WTRI_UNLIKELY(!lane || !is_ready(trace, lane))) {
-            if (merge->is_scanned)
-                return finish(trace);
-            const int error = scan_block(trace);
-            if (error)
-                return error;
-            continue;
+        const bool ready = lane && is_ready(trace, lane);
+        int error = 0;
+        if (WTRI_LIKELY(ready && lane->walk.left > 0)) {
+            if (WTRI_UNLIKELY(trace->skip_upto.is_set) && is_skipped(trace, lane))
+                take_records(trace, lane, records, 1);
+            else
+                count += take_records(trace, lane, records + count, room - count);
+        } else if (count > 0) {
+            return count;
+        } else if (ready) {
+            error = wtri_lane_load(lane, trace->scanner.backward, trace->source);
+        } else if (merge->is_scanned) {
+            return finish(trace);
+        } else {
+            error = scan_block(trace);
         }
-        if (WTRI_UNLIKELY(lane->walk.left == 0)) {
-            const int error = wtri_lane_load(lane, trace->scanner.backward, trace->source);
-            if (error)
-                return error;
-            merge->current = lane;
-            continue;
-        }
-        const bool skipped = WTRI_UNLIKELY(trace->skip_upto.is_set) && is_skipped(trace, lane);
-        if (trace->scanner.backward)
-            trace->latest = place_of_next(lane);
-        wtri_walk_take(&lane->walk, &lane->run, &trace->catalog, record);
-        merge->current = lane;
-        if (skipped)
-            continue;
-        record->time = wtri_timeline_time(&merge->timeline, record->ticks);
-        if (WTRI_UNLIKELY(record->tracepoint == &wtri_unknown_tracepoint))
-            note_unknown(trace, record);
-        return 1;
+        if (error)
+            return error;
+        merge->current = ready ? lane : NULL;
     }
 }
 

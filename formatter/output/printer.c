@@ -87,7 +87,9 @@ void wtri_print_time(struct wtri_printer *printer, int64_t time, struct wtri_tex
         char *const at = out->bytes + out->size;
         memcpy(at, printer->date, WTRI_DATE_SIZE);
         at[WTRI_DATE_SIZE] = '.';
-        wtri_put_digits(at + WTRI_DATE_SIZE + 1, fraction, 9);
+        at[WTRI_DATE_SIZE + 1] = (char)('0' + (uint32_t)fraction / 100000000);
+        wtri_store((uint8_t *)at + WTRI_DATE_SIZE + 2,
+                   wtri_eight_digits((uint32_t)fraction % 100000000) + WTRI_ASCII_ZEROS, 8);
         at[size - 1] = 'Z';
     }
     out->size += size;

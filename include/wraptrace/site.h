@@ -82,6 +82,7 @@ WTR_API int wtr_site_resolve(wtr_site *site);
 
 /* Record one hit. A long double takes two words. */
 WTR_API WTR_NOPLT_ void wtr_site_emit(const wtr_site *site, const uint64_t *words);
+WTR_API WTR_NOPLT_ void wtr_site_emit2(const wtr_site *site, uint64_t a, uint64_t b);
 WTR_API WTR_NOPLT_ void wtr_site_emit4(const wtr_site *site, uint64_t a, uint64_t b, uint64_t c,
                                        uint64_t d);
 
@@ -118,15 +119,16 @@ WTR_INLINE_ void wtr_send_(const wtr_site *site, const uint64_t *words, size_t c
 {
     if (count > 4)
         wtr_site_emit(site, words);
+    else if (count > 2)
+        wtr_site_emit4(site, words[0], words[1], words[2], count > 3 ? words[3] : 0);
     else
-        wtr_site_emit4(site, count > 0 ? words[0] : 0, count > 1 ? words[1] : 0,
-                       count > 2 ? words[2] : 0, count > 3 ? words[3] : 0);
+        wtr_site_emit2(site, count > 0 ? words[0] : 0, count > 1 ? words[1] : 0);
 }
 
 WTR_INLINE_ void wtr_leave_(wtr_site *const *site)
 {
     if (wtr_enabled_(*site))
-        wtr_site_emit4(*site, 0, 0, 0, 0);
+        wtr_site_emit2(*site, 0, 0);
 }
 
 static inline __attribute__((format(printf, 1, 2), unused)) int wtr_check_(const char *format, ...)

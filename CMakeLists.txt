@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.20)
+cmake_minimum_required(VERSION 3.22)
 project(wraptrace VERSION 0.1.0 LANGUAGES C DESCRIPTION "A flight recorder for native programs")
 
 include(GNUInstallDirs)

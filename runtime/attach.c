@@ -182,7 +182,7 @@ static struct wtri_writer *attach(size_t depth)
         wtri_watch_thread();
     }
     wtri_unlock(&saved);
-    if (role == WTRI_ROLE_CALLBACK)
+    if (wtri_local.drain)
         wtri_local.drain->has_traced = true;
     wtri_output_start_inherited();
     if (writer)
@@ -252,17 +252,17 @@ void wtri_writers_after_fork(void)
 {
     /*
      * The child has no mapping of the parent's rings. If the fork came from a signal handler that
-     * interrupted a write, that write needs somewhere harmless to finish.
+     * interrupted a tracepoint, its record needs somewhere harmless to go.
      */
     if (wtri_local.generation == WTRI_GET(wtri_process.generation))
         return;
     for (size_t depth = 0; depth < WTRI_NESTING_MAX; depth++) {
         const struct wtri_writer *const writer = wtri_local.writers[depth];
-        if (writer && WTRI_GET(writer->busy)) {
+        if (writer) {
             const struct wtri_ring_view *const view = &writer->view;
             (void)!mmap(view->ring, wtri_ring_size(view->buffer_size, view->buffer_count),
-                        PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE,
-                        -1, 0);
+                        PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE, -1, 0);
         }
     }
 }

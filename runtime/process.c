@@ -23,18 +23,6 @@ static uint64_t generations;
 static pthread_key_t thread_key;
 static _Atomic bool has_thread_key;
 
-void wtri_lock(sigset_t *saved)
-{
-    wtri_block_signals(saved);
-    wtri_mutex_lock(&wtri_process.lock);
-}
-
-void wtri_unlock(const sigset_t *saved)
-{
-    wtri_mutex_unlock(&wtri_process.lock);
-    wtri_restore_signals(saved);
-}
-
 void wtri_watch_thread(void)
 {
     if (WTRI_ACQUIRE(has_thread_key) && thread_key < KEYS_WITHOUT_MALLOC)
@@ -65,10 +53,11 @@ static void boot(void)
     wtri_configure_read_environment();
 }
 
-static void begin_process(void)
+void wtri_lock(sigset_t *saved)
 {
-    sigset_t saved;
-    wtri_lock(&saved);
+    wtri_block_signals(saved);
+    wtri_mutex_lock(&wtri_process.lock);
+    /* Begun here, where no signal handler can fork between the look and the use. */
     if (WTRI_GET(wtri_process.generation) == 0) {
         wtri_process.pid = (uint32_t)getpid();
         if (generations == 0)
@@ -76,17 +65,24 @@ static void begin_process(void)
         wtri_process.origin = wtri_clock_sync();
         WTRI_RELEASE(wtri_process.generation, ++generations);
     }
-    wtri_unlock(&saved);
+}
+
+void wtri_unlock(const sigset_t *saved)
+{
+    wtri_mutex_unlock(&wtri_process.lock);
+    wtri_restore_signals(saved);
 }
 
 void wtri_enter(void)
 {
-    if (WTRI_ACQUIRE(wtri_process.generation) == 0)
-        begin_process();
+    sigset_t saved;
+    if (WTRI_ACQUIRE(wtri_process.generation) == 0) {
+        wtri_lock(&saved);
+        wtri_unlock(&saved);
+    }
     const uint64_t generation = WTRI_GET(wtri_process.generation);
     if (wtri_local.generation == generation)
         return;
-    sigset_t saved;
     wtri_block_signals(&saved);
     if (wtri_local.generation != generation) { /* a handler may have just done it */
         memset(wtri_local.writers, 0, sizeof wtri_local.writers);

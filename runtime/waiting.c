@@ -36,7 +36,9 @@ void wtri_drain_wake(struct wtri_drain *drain)
 
 static uint64_t oldest_unread(const struct wtri_drain *drain, const struct wtri_writer *writer)
 {
-    return wtri_max(drain->memory->lanes[writer->view.id].unread, 1);
+    /* NULL if a signal handler has just forked, and this is the child. */
+    const struct wtri_drain_memory *const memory = drain->memory;
+    return memory ? wtri_max(memory->lanes[writer->view.id].unread, 1) : UINT64_MAX;
 }
 
 static uint64_t patience_of(const struct wtri_writer *writer)

@@ -1,0 +1,59 @@
+include_directories(. "${PROJECT_SOURCE_DIR}/formatter" "${PROJECT_SOURCE_DIR}/runtime")
+
+function(wtr_test name)
+    add_test(NAME ${name} COMMAND ${ARGN})
+    # Without abort_on_error, Criterion lets a leak pass.
+    set_tests_properties(${name} PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE 77
+        ENVIRONMENT "ASAN_OPTIONS=abort_on_error=1;TSAN_OPTIONS=halt_on_error=1"
+        ENVIRONMENT_MODIFICATION "WRAPTRACE=unset:")
+endfunction()
+
+add_subdirectory(fuzz)
+if(WRAPTRACE_SANITIZE MATCHES fuzzer)
+    return()
+endif()
+
+# Criterion aborts under TSan, so the race tests are a plain program.
+add_executable(stress stress/stress.c support/ledger.c)
+target_link_libraries(stress PRIVATE wraptrace::wraptrace wraptrace::reader wtr_jemalloc Threads::Threads)
+foreach(scenario lossless lossy churn signals)
+    wtr_test(stress-${scenario} stress ${scenario})
+    set_tests_properties(stress-${scenario} PROPERTIES TIMEOUT 120)
+endforeach()
+if(WRAPTRACE_SANITIZE MATCHES thread)
+    return()
+endif()
+
+# These stay on glibc's malloc: some scenarios hold its lock or make it fail.
+add_executable(host host/death.c host/host.c host/lifecycle.c host/signals.c support/ledger.c)
+target_link_libraries(host PRIVATE wraptrace::wraptrace Threads::Threads ${CMAKE_DL_LIBS})
+add_executable(faults host/faults.c support/ledger.c)
+target_link_libraries(faults PRIVATE wraptrace::wraptrace-static)
+foreach(call mmap mprotect realloc pthread_create syscall unshare)
+    target_link_options(faults PRIVATE LINKER:--wrap=${call})
+endforeach()
+add_executable(bad_templates runtime/bad_templates.c)
+target_link_libraries(bad_templates PRIVATE wraptrace::wraptrace)
+foreach(version 1 2)
+    add_library(plugin${version} MODULE host/plugin.c)
+    target_compile_definitions(plugin${version} PRIVATE VERSION=${version})
+    target_link_libraries(plugin${version} PRIVATE wraptrace::wraptrace)
+endforeach()
+
+pkg_check_modules(criterion REQUIRED IMPORTED_TARGET criterion)
+file(GLOB test_sources CONFIGURE_DEPENDS */*_test.c)
+add_executable(tests ${test_sources} support/ledger.c support/support.c)
+target_compile_definitions(tests PRIVATE
+    BUILD_DIRECTORY="${PROJECT_BINARY_DIR}" SOURCE_DIRECTORY="${PROJECT_SOURCE_DIR}")
+target_link_libraries(tests PRIVATE wraptrace::wraptrace-static wraptrace::reader-static
+    PkgConfig::criterion wtr_jemalloc m)
+wtr_test(criterion tests --full-stats)
+
+if(NOT WRAPTRACE_SANITIZE)
+    wtr_test(install "${CMAKE_CURRENT_SOURCE_DIR}/install/consumers.sh" "${PROJECT_BINARY_DIR}")
+    # Only so that clang-tidy knows how to compile them.
+    enable_language(CXX)
+    add_library(consumers OBJECT EXCLUDE_FROM_ALL install/consumer.c install/consumer.cpp install/reading.c)
+    target_link_libraries(consumers PRIVATE wraptrace::wraptrace)
+    target_compile_features(consumers PRIVATE cxx_std_17)
+endif()

@@ -60,7 +60,8 @@ int wtri_encode_checkpoint(struct wtri_encoder *encoder, enum wtri_block_kind ki
 {
     struct wtri_checkpoint checkpoint = encoder->totals;
     checkpoint.origin = encoder->header.origin;
-    checkpoint.sync = sync;
+    if (sync.ticks > checkpoint.sync.ticks) /* one reading of the clock has one time */
+        checkpoint.sync = sync;
     checkpoint.watermark = watermark;
     uint8_t *const end = wtri_checkpoint_encode(&checkpoint, encoder->metadata + WTRI_FRAME_START);
     const int error = send_block(encoder, kind, encoder->metadata, end);

@@ -162,7 +162,7 @@ static void advance(struct wtri_position *position, const struct slot_copy *slot
 }
 
 /* Reads from the buffer at `position`. WTRI_READ_NOTHING with a changed sequence: try that one. */
-static enum wtri_read_result read_buffer(const struct wtri_ring_view *view,
+static enum wtri_read_result read_buffer(const struct wtri_ring_view *view, bool is_newest,
                                          struct wtri_position *position, struct wtri_chunk *chunk,
                                          uint8_t *payload)
 {
@@ -197,11 +197,12 @@ static enum wtri_read_result read_buffer(const struct wtri_ring_view *view,
     }
     chunk->thread = slot.thread;
     chunk->lost = chunk->record - position->record;
-    if (chunk->size == 0 && !slot.sealed && chunk->lost == 0)
+    if (chunk->size == 0 && (chunk->lost == 0 || (slot.sealed && !is_newest))) {
+        if (slot.sealed) /* a loss goes with the next chunk, so that one gap is one notice */
+            skip_to(position, sequence + 1);
         return WTRI_READ_NOTHING;
+    }
     advance(position, &slot, chunk);
-    if (chunk->size == 0 && chunk->lost == 0)
-        return WTRI_READ_NOTHING;
     chunk->sequence = position->chunks++;
     return WTRI_READ_CHUNK;
 }
@@ -220,7 +221,8 @@ enum wtri_read_result wtri_ring_read(const struct wtri_ring_view *view,
         const uint64_t sequence = position->sequence;
         if (sequence > current)
             return WTRI_READ_NOTHING;
-        const enum wtri_read_result result = read_buffer(view, position, chunk, payload);
+        const enum wtri_read_result result =
+            read_buffer(view, sequence == current, position, chunk, payload);
         if (result != WTRI_READ_NOTHING || position->sequence == sequence)
             return result;
     }

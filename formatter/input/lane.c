@@ -94,6 +94,7 @@ static int read_end(struct wtri_lane *lane, const struct wtri_part *part, size_t
 static int replay_tails(struct wtri_lane *lane, struct wtri_source *source)
 {
     int error = 0;
+    wtri_lane_is_gathered(lane); /* if not, the trace lacks the start, and the run will say so */
     lane->wrap.bytes.size = 0;
     for (size_t i = wtri_min(lane->gathered + 1, lane->parts.count - 1); !error && i > 0; i--) {
         const struct wtri_part *const part = part_at(lane, i);
@@ -119,11 +120,6 @@ int wtri_lane_load(struct wtri_lane *lane, bool backward, struct wtri_source *so
                            " bytes skipped",
                            part->block_offset, chunk->size);
         error = 0;
-    } else if (!error && lane->run.start_missing) {
-        wtri_source_notice(source, WTR_NOTE,
-                           "the start of the first record at offset %" PRIu64
-                           " is not in the trace",
-                           part->block_offset);
     }
     if (!error && !backward)
         error = wtri_wrap_keep(&lane->wrap, chunk, lane->payload.bytes + chunk->size - chunk->tail,

@@ -271,6 +271,17 @@ static int finish(struct trace *trace)
     return 0;
 }
 
+static int load(struct trace *trace, struct wtri_lane *lane)
+{
+    const bool is_wanted = !trace->skip_upto.is_set || lane->key.ticks > trace->skip_upto.key.ticks;
+    const int error = wtri_lane_load(lane, trace->scanner.backward, trace->source);
+    if (!error && lane->run.start_missing && is_wanted)
+        wtri_source_notice(trace->source, WTR_NOTE,
+                           "a record of stream %" PRIu64 " is left out: its start is not there",
+                           lane->key.stream);
+    return error;
+}
+
 /* The lane on top stays there while its ticks, complemented when going backward, are below this. */
 static uint64_t lead_of_top(const struct trace *trace)
 {
@@ -325,7 +336,7 @@ static int next(struct wtri_input *input, wtr_record *records, int room)
         } else if (count > 0) {
             return count;
         } else if (ready) {
-            error = wtri_lane_load(lane, trace->scanner.backward, trace->source);
+            error = load(trace, lane);
         } else if (merge->is_scanned) {
             return finish(trace);
         } else {

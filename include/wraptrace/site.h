@@ -138,8 +138,22 @@ static inline __attribute__((format(printf, 1, 2), unused)) int wtr_check_(const
 
 /* clang-format off */
 
-/* Never runs. The leading space keeps -Wformat-zero-length quiet. */
-#define WTR_CHECK_(...) (void)(0 && wtr_check_(" " __VA_ARGS__))
+/* Joins `stem` to the word that the operands after the template have pushed into the place of n. */
+#define WTR_PICK_(stem, f, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14, a15, \
+    a16, a17, a18, a19, a20, a21, a22, a23, a24, a25, a26, a27, a28, a29, a30, a31, a32, a33, \
+    a34, a35, a36, a37, a38, a39, a40, a41, a42, a43, a44, a45, a46, a47, a48, n, ...) \
+    stem##n##_
+
+/*
+ * Never runs. The template's own token must come first: gcc drops a warning that begins in a system
+ * header. Without operands a space is added, which keeps -Wformat-zero-length quiet.
+ */
+#define WTR_CHECK_(...) (void)(0 && WTR_PICK_(WTR_CHECK_, __VA_ARGS__, 1, 1, 1, 1, 1, 1, 1, \
+    1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, \
+    1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 0, ~)(__VA_ARGS__))
+#define WTR_CHECK_0_(format) wtr_check_(format " ")
+#define WTR_CHECK_1_(...) wtr_check_(__VA_ARGS__)
+
 #define WTR_FIRST_(first, ...) first
 
 #define WTR_TRACE_(kind, level, groups, component, name, expressions, ...) \

@@ -68,13 +68,9 @@ __attribute__((destructor(101))) static void wtr_unload_(void)
     wtr_site *const wtr_scope_##n __attribute__((cleanup(wtr_leave_), unused)) = &wtr_exit_##n
 
 /* Applies `m` to each operand after the template: 16 arguments, each with up to two `*`. */
-#define WTR_EACH_(m, ...) WTR_PICK_(__VA_ARGS__, 48, 47, 46, 45, 44, 43, 42, 41, 40, 39, 38, \
-    37, 36, 35, 34, 33, 32, 31, 30, 29, 28, 27, 26, 25, 24, 23, 22, 21, 20, 19, 18, 17, 16, 15, \
-    14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0, ~)(m, __VA_ARGS__)
-#define WTR_PICK_(f, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14, a15, a16, \
-    a17, a18, a19, a20, a21, a22, a23, a24, a25, a26, a27, a28, a29, a30, a31, a32, a33, a34, \
-    a35, a36, a37, a38, a39, a40, a41, a42, a43, a44, a45, a46, a47, a48, n, ...) \
-    WTR_EACH_##n##_
+#define WTR_EACH_(m, ...) WTR_PICK_(WTR_EACH_, __VA_ARGS__, 48, 47, 46, 45, 44, 43, 42, 41, \
+    40, 39, 38, 37, 36, 35, 34, 33, 32, 31, 30, 29, 28, 27, 26, 25, 24, 23, 22, 21, 20, 19, 18, \
+    17, 16, 15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0, ~)(m, __VA_ARGS__)
 #define WTR_EACH_0_(m, f)
 #define WTR_EACH_1_(m, f, a) m(a)
 #define WTR_EACH_2_(m, f, a, ...) m(a) WTR_EACH_1_(m, f, __VA_ARGS__)

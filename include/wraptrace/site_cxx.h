@@ -108,9 +108,10 @@ template <class Tag, class... Operands> WTR_INLINE_ void emit(const char *, Oper
     do { \
         WTR_TAG_(wtr_tag_, kind, level, text WTR_FIRST_(__VA_ARGS__, ~)); \
         WTR_CHECK_(__VA_ARGS__); \
-        if (::wtr_detail::enabled(true ? nullptr : ::wtr_detail::point_of<wtr_tag_>(__VA_ARGS__)) \
-            && (condition)) \
-            ::wtr_detail::emit<wtr_tag_>(__VA_ARGS__); \
+        if (::wtr_detail::enabled(true ? nullptr \
+                                       : ::wtr_detail::point_of<wtr_tag_>("" __VA_ARGS__)) && \
+            (condition)) \
+            ::wtr_detail::emit<wtr_tag_>("" __VA_ARGS__); \
     } while (0)
 
 #define WTR_ON_LEAVE_(n, level, text) \

@@ -24,51 +24,51 @@
 
 /** These are level 1 and in no group. */
 #define WTR_EVENT(component, name, ...) \
-    WTR_TRACE_(WTR_KIND_EVENT, 1, "", #component, #name, #__VA_ARGS__, "" __VA_ARGS__)
+    WTR_TRACE_(WTR_KIND_EVENT, 1, "", #component, #name, #__VA_ARGS__, __VA_ARGS__)
 #define WTR_ENTRY(component, name, ...) \
-    WTR_TRACE_(WTR_KIND_ENTRY, 1, "", #component, #name, #__VA_ARGS__, "" __VA_ARGS__)
+    WTR_TRACE_(WTR_KIND_ENTRY, 1, "", #component, #name, #__VA_ARGS__, __VA_ARGS__)
 #define WTR_EXIT(component, name, ...) \
-    WTR_TRACE_(WTR_KIND_EXIT, 1, "", #component, #name, #__VA_ARGS__, "" __VA_ARGS__)
+    WTR_TRACE_(WTR_KIND_EXIT, 1, "", #component, #name, #__VA_ARGS__, __VA_ARGS__)
 #define WTR_EXCEPTION(component, name, ...) \
-    WTR_TRACE_(WTR_KIND_EXCEPTION, 1, "", #component, #name, #__VA_ARGS__, "" __VA_ARGS__)
+    WTR_TRACE_(WTR_KIND_EXCEPTION, 1, "", #component, #name, #__VA_ARGS__, __VA_ARGS__)
 
 /** The current value of a quantity: WTR_COUNTER(pool, queue, "depth=%d", depth). */
 #define WTR_COUNTER(component, name, ...) \
-    WTR_TRACE_(WTR_KIND_COUNTER, 1, "", #component, #name, #__VA_ARGS__, "" __VA_ARGS__)
+    WTR_TRACE_(WTR_KIND_COUNTER, 1, "", #component, #name, #__VA_ARGS__, __VA_ARGS__)
 
 /** Records if `condition` is false. The condition is evaluated only while it is enabled. */
 #define WTR_ASSERT(component, name, condition, ...) \
     WTR_POINT_(WTR_KIND_ASSERTION, 1, \
                WTR_TEXT_(#component, #name, "", #condition, #__VA_ARGS__), \
-               !(condition), "" __VA_ARGS__)
+               !(condition), __VA_ARGS__)
 
 /**
  * An entry now, and an exit without arguments when the block is left, by any way but longjmp.
  * It declares a variable, so it cannot be the whole body of an `if`.
  */
 #define WTR_SCOPE(component, name, ...) \
-    WTR_SCOPE_(__COUNTER__, 1, "", #component, #name, #__VA_ARGS__, "" __VA_ARGS__)
+    WTR_SCOPE_(__COUNTER__, 1, "", #component, #name, #__VA_ARGS__, __VA_ARGS__)
 
 /**
  * The same with a constant level (0 to 255; higher is more detailed) and groups, a literal such as
  * "io,slow" or "": WTR_EVENT_AT(3, "io", disk, read, "size=%zu", size).
  */
 #define WTR_EVENT_AT(level, groups, component, name, ...) \
-    WTR_TRACE_(WTR_KIND_EVENT, level, groups, #component, #name, #__VA_ARGS__, "" __VA_ARGS__)
+    WTR_TRACE_(WTR_KIND_EVENT, level, groups, #component, #name, #__VA_ARGS__, __VA_ARGS__)
 #define WTR_ENTRY_AT(level, groups, component, name, ...) \
-    WTR_TRACE_(WTR_KIND_ENTRY, level, groups, #component, #name, #__VA_ARGS__, "" __VA_ARGS__)
+    WTR_TRACE_(WTR_KIND_ENTRY, level, groups, #component, #name, #__VA_ARGS__, __VA_ARGS__)
 #define WTR_EXIT_AT(level, groups, component, name, ...) \
-    WTR_TRACE_(WTR_KIND_EXIT, level, groups, #component, #name, #__VA_ARGS__, "" __VA_ARGS__)
+    WTR_TRACE_(WTR_KIND_EXIT, level, groups, #component, #name, #__VA_ARGS__, __VA_ARGS__)
 #define WTR_EXCEPTION_AT(level, groups, component, name, ...) \
-    WTR_TRACE_(WTR_KIND_EXCEPTION, level, groups, #component, #name, #__VA_ARGS__, "" __VA_ARGS__)
+    WTR_TRACE_(WTR_KIND_EXCEPTION, level, groups, #component, #name, #__VA_ARGS__, __VA_ARGS__)
 #define WTR_COUNTER_AT(level, groups, component, name, ...) \
-    WTR_TRACE_(WTR_KIND_COUNTER, level, groups, #component, #name, #__VA_ARGS__, "" __VA_ARGS__)
+    WTR_TRACE_(WTR_KIND_COUNTER, level, groups, #component, #name, #__VA_ARGS__, __VA_ARGS__)
 #define WTR_ASSERT_AT(level, groups, component, name, condition, ...) \
     WTR_POINT_(WTR_KIND_ASSERTION, level, \
                WTR_TEXT_(#component, #name, groups, #condition, #__VA_ARGS__), \
-               !(condition), "" __VA_ARGS__)
+               !(condition), __VA_ARGS__)
 #define WTR_SCOPE_AT(level, groups, component, name, ...) \
-    WTR_SCOPE_(__COUNTER__, level, groups, #component, #name, #__VA_ARGS__, "" __VA_ARGS__)
+    WTR_SCOPE_(__COUNTER__, level, groups, #component, #name, #__VA_ARGS__, __VA_ARGS__)
 
 /* clang-format on */
 

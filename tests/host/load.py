@@ -1,0 +1,16 @@
+"""Loads the library and a traced plugin into a running interpreter, and unloads both."""
+
+import _ctypes
+import ctypes
+import sys
+import threading
+
+engine = ctypes.CDLL(sys.argv[1])
+assert engine.wtr_configure(b"output=t.wtr,memory=1m,ring=16k,wait=forever") == 0
+plugin = ctypes.CDLL(sys.argv[2])
+for _ in range(300):
+    thread = threading.Thread(target=plugin.plugin_work)
+    thread.start()
+    thread.join()
+_ctypes.dlclose(plugin._handle)
+_ctypes.dlclose(engine._handle)

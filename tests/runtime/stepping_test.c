@@ -1,0 +1,108 @@
+/* "At any point", taken literally: a trap after each instruction of a tracepoint. */
+#include "support/support.h"
+
+#include <signal.h>
+#include <sys/wait.h>
+
+SUITE(stepping);
+
+#if defined(__x86_64__)
+
+/* With the trap flag set, SIGTRAP comes after every instruction. */
+static void step_through(void (*handler)(int, siginfo_t *, void *), void (*emit)(uint64_t, size_t),
+                         uint64_t number, size_t size)
+{
+    sigaction(SIGTRAP, &(struct sigaction){.sa_sigaction = handler, .sa_flags = SA_SIGINFO}, NULL);
+    __asm__ volatile(
+        "lea -128(%%rsp), %%rsp; pushf; orl $0x100, (%%rsp); popf; lea 128(%%rsp), %%rsp" ::
+            : "memory", "cc");
+    emit(number, size);
+    __asm__ volatile(
+        "lea -128(%%rsp), %%rsp; pushf; andl $~0x100, (%%rsp); popf; lea 128(%%rsp), %%rsp" ::
+            : "memory", "cc");
+}
+
+static const size_t stepped_sizes[] = {0, 20, 900, 0, 1400, 0};
+static volatile uint64_t steps, committed, wrong;
+
+/* Not signal-safe, but all that it interrupts is a tracepoint. */
+static void read_as_if_dead(int signal, siginfo_t *info, void *context)
+{
+    (void)signal, (void)info, (void)context;
+    const struct ledger ledger = audit("rings.wtr");
+    wrong += ledger.records + ledger.lost - committed > 1;
+    committed = ledger.records + ledger.lost;
+    steps++;
+}
+
+Test(stepping, the_ring_file_reads_whole_after_every_single_instruction)
+{
+    skip_under_asan("its runtime cannot be single-stepped");
+    configure("persist=rings.wtr,buffers=1k,ring=3k,memory=64k");
+    emit_series(0, committed = 100, 40);
+    for (size_t i = 0; i < COUNT(stepped_sizes); i++)
+        step_through(read_as_if_dead, emit_checked, 100 + i, stepped_sizes[i]);
+    cr_assert(steps > 500);
+    assert_count(wrong, 0);
+    assert_count(committed, 100 + COUNT(stepped_sizes));
+}
+
+static void trace_at_each_step(int signal, siginfo_t *info, void *context)
+{
+    (void)info, (void)context;
+    emit_unnumbered(steps++, (size_t)signal);
+}
+
+Test(stepping, a_signal_handler_can_trace_after_every_single_instruction_of_a_write)
+{
+    skip_under_asan("its runtime cannot be single-stepped");
+    configure("buffers=1k");
+    emit_unnumbered(0, 0);
+    for (size_t i = 0; i < COUNT(stepped_sizes); i++)
+        step_through(trace_at_each_step, emit_unnumbered, i, stepped_sizes[i]);
+    assert_count(wtr_snap("stepped.wtr"), 0);
+    struct ledger ledger = audit("stepped.wtr");
+    cr_assert(steps > 500);
+    assert_count(ledger.streams, 2);
+    assert_balanced(&ledger, 1 + COUNT(stepped_sizes) + steps);
+}
+
+static volatile bool is_child;
+
+static void fork_at_each_step(int signal, siginfo_t *info, void *context)
+{
+    (void)signal, (void)info;
+    int status;
+    const pid_t pid = fork();
+    is_child = pid == 0;
+    if (is_child)
+        ((ucontext_t *)context)->uc_mcontext.gregs[REG_EFL] &= ~0x100;
+    else
+        wrong += waitpid(pid, &status, 0) != pid || status != 0;
+    steps++;
+}
+
+Test(stepping, a_signal_handler_can_fork_after_every_single_instruction_of_a_write)
+{
+    skip_under_asan("its runtime cannot be single-stepped");
+    configure("persist=rings.wtr,output=out.wtr,buffers=1k,ring=3k,memory=64k,wait=forever");
+    emit_series(0, 100, 40);
+    for (size_t i = 0; i < 3; i++) {
+        step_through(fork_at_each_step, emit_checked, 100 + i, stepped_sizes[i]);
+        if (is_child) /* it has returned into the tracepoint, and out of it */
+            _exit(0);
+    }
+    cr_assert(steps > 300);
+    assert_count(wrong, 0);
+    struct ledger ledger = audit("rings.wtr");
+    assert_balanced(&ledger, 103);
+}
+
+#else
+
+Test(stepping, single_stepping)
+{
+    cr_skip_test("only x86-64 lets a process single-step itself");
+}
+
+#endif

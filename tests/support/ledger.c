@@ -1,0 +1,131 @@
+#include "support/ledger.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <wraptrace/wraptrace.h>
+
+enum {
+    OFFSETS = 251
+};
+
+struct account {
+    uint64_t next, ticks;
+    int64_t time;
+    bool is_open;
+};
+
+static unsigned char pattern[CHECKED_SIZE_MAX + OFFSETS];
+
+__attribute__((constructor(200))) static void fill_pattern(void)
+{
+    for (size_t i = 0; i < sizeof pattern; i++)
+        pattern[i] = (unsigned char)(i * i / 3 + i / 256);
+}
+
+void emit_checked(uint64_t number, size_t size)
+{
+    if (size == 0)
+        WTR_EVENT(test, checked, "number=%" PRIu64 " inverse=%" PRIu64, number, ~number);
+    else
+        WTR_EVENT(test, checked, "number=%" PRIu64 " size=%zu bytes=%*ph", number, size, (int)size,
+                  pattern + number % OFFSETS);
+}
+
+void emit_unnumbered(uint64_t seed, size_t size)
+{
+    WTR_EVENT(test, unnumbered, "seed=%" PRIu64 " size=%zu bytes=%*ph", seed, size, (int)size,
+              pattern + seed % OFFSETS);
+}
+
+void emit_series(uint64_t first, uint64_t count, size_t size_max)
+{
+    for (uint64_t number = first; number < first + count; number++)
+        emit_checked(number, number % 3 ? (number * 2654435761U >> 7) % (size_max + 1) : 0);
+}
+
+void *emit_thread(void *count)
+{
+    emit_series(0, (uintptr_t)count, 40);
+    return NULL;
+}
+
+static void fault(struct ledger *ledger, const wtr_record *record, const char *what, uint64_t value)
+{
+    if (!ledger->fault[0])
+        (void)snprintf(ledger->fault, sizeof ledger->fault, "stream %" PRIu64 ": %s (%" PRIu64 ")",
+                       wtr_record_stream(record), what, value);
+}
+
+static struct account *account_of(struct ledger *ledger, uint64_t stream)
+{
+    if (stream >= ledger->account_count) {
+        const size_t count = 2 * stream + 16;
+        struct account *const grown = realloc(ledger->accounts, count * sizeof *grown);
+        if (!grown)
+            abort();
+        memset(grown + ledger->account_count, 0, (count - ledger->account_count) * sizeof *grown);
+        ledger->accounts = grown;
+        ledger->account_count = count;
+    }
+    return &ledger->accounts[stream];
+}
+
+static bool is_intact(const wtr_record *record, uint64_t *number)
+{
+    uint64_t second = 0;
+    const void *bytes = NULL;
+    size_t size = 0;
+    if (wtr_record_arg_uint(record, 0, number) != 0 || wtr_record_arg_uint(record, 1, &second) != 0)
+        return false;
+    if (wtr_record_arg_count(record) == 2)
+        return second == ~*number;
+    return wtr_record_arg_blob(record, 2, &bytes, &size) == 0 &&
+           (wtr_record_is_cut(record) ? size < second : size == second) &&
+           size <= CHECKED_SIZE_MAX && memcmp(bytes, pattern + *number % OFFSETS, size) == 0;
+}
+
+int ledger_add(const wtr_record *record, void *user)
+{
+    struct ledger *const ledger = user;
+    const uint64_t stream = wtr_record_stream(record);
+    struct account *const account = account_of(ledger, stream);
+    const bool is_first = !account->is_open;
+    ledger->streams += is_first && stream != 0;
+    account->is_open = true;
+    if (stream != 0 && (wtr_record_ticks(record) < account->ticks ||
+                        (!ledger->ignores_wall && wtr_record_time(record) < account->time)))
+        fault(ledger, record, "time runs backward", wtr_record_ticks(record));
+    account->ticks = wtr_record_ticks(record);
+    ledger->last_time = account->time = wtr_record_time(record);
+    if (ledger->pid != 0 && ledger->pid != wtr_record_pid(record))
+        fault(ledger, record, "a second pid", wtr_record_pid(record));
+    ledger->pid = wtr_record_pid(record);
+
+    const bool is_numbered = strcmp(wtr_record_name(record), "checked") == 0;
+    uint64_t number = 0;
+    if (wtr_record_kind(record) == WTR_KIND_LOST) {
+        ledger->lost += wtr_record_lost(record);
+        account->next += wtr_record_lost(record);
+    } else if (!is_numbered && strcmp(wtr_record_name(record), "unnumbered") != 0) {
+        ledger->others++;
+    } else if (!is_intact(record, &number)) {
+        fault(ledger, record, "a torn record", number);
+    } else {
+        if (is_numbered && number != account->next && !(is_first && ledger->starts_late))
+            fault(ledger, record, "a gap that no notice accounts for, before", number);
+        if (is_numbered)
+            account->next = (ledger->last_number = number) + 1;
+        ledger->records++;
+        ledger->cut += wtr_record_is_cut(record) != 0;
+    }
+    return 0;
+}
+
+void ledger_close(struct ledger *ledger)
+{
+    free(ledger->accounts);
+    ledger->accounts = NULL;
+    ledger->account_count = 0;
+}

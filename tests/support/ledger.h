@@ -1,0 +1,45 @@
+/* Records that check themselves, and a ledger that accounts for every one of them. */
+#ifndef TESTS_LEDGER_H
+#define TESTS_LEDGER_H
+
+#include <stdbool.h>
+#include <wraptrace/record.h>
+
+enum {
+    CHECKED_SIZE_MAX = 1 << 16
+};
+
+/* `number` counts from 0 in each stream. The payload follows from it. Signal-safe. */
+void emit_checked(uint64_t number, size_t size);
+
+/* The same, for a writer whose records are spread over several streams. */
+void emit_unnumbered(uint64_t seed, size_t size);
+
+/* Records `count` from `first` on, with sizes up to `size_max`. */
+void emit_series(uint64_t first, uint64_t count, size_t size_max);
+
+/* A thread that records `(uintptr_t)count` small ones. */
+void *emit_thread(void *count);
+
+/* All zeros is a new one. It is for one process's records, oldest first. */
+struct ledger {
+    uint64_t records, lost, cut;
+    uint64_t others; /* of other tracepoints; not among `records` */
+    uint64_t streams;
+    uint64_t last_number;
+    uint32_t pid;
+    int64_t last_time;
+    bool starts_late;  /* streams may begin without a notice of what came before */
+    bool ignores_wall; /* the ticks are made up, so wall times mean nothing */
+    char fault[256];   /* the first thing that was wrong */
+    struct account *accounts;
+    size_t account_count;
+};
+
+/* A wtr_record_fn. */
+int ledger_add(const wtr_record *record, void *ledger);
+
+/* Frees the accounts and leaves the totals. */
+void ledger_close(struct ledger *ledger);
+
+#endif

@@ -19,6 +19,7 @@
 
 static struct wtri_file file; /* too much for a signal stack; the lock is held */
 static bool file_is_allocated;
+static void *latest_base; /* which, unlike `wtri_process.arena`, a child inherits */
 
 /*
  * A ring file is sparse, and is mapped whole so that no descriptor has to stay open. Faulting a
@@ -127,6 +128,7 @@ int wtri_arena_create(const struct wtri_options *options, bool as_file)
         return wtri_fail(-ENOMEM, "cannot reserve %zu bytes of address space", size);
     }
     madvise(base, size, MADV_DONTFORK);
+    latest_base = base;
 
     struct wtri_arena *const arena = (struct wtri_arena *)base;
     const struct wtri_header header = wtri_new_header();
@@ -245,4 +247,12 @@ void wtri_count_unrecorded(void)
     wtri_process.unrecorded++;
     if (arena)
         arena->unrecorded++;
+}
+
+void wtri_arena_leave_decoy(const struct wtri_ring_view *view)
+{
+    const int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE;
+    const size_t ring_size = wtri_ring_size(view->buffer_size, view->buffer_count);
+    (void)!mmap(view->ring, ring_size, PROT_READ | PROT_WRITE, flags, -1, 0);
+    (void)!mmap(latest_base, sizeof(struct wtri_arena), PROT_READ | PROT_WRITE, flags, -1, 0);
 }

@@ -27,4 +27,11 @@ struct wtri_ring *wtri_arena_add_ring(uint32_t buffer_size, uint32_t buffer_coun
 void wtri_arena_sync(void);
 void wtri_count_unrecorded(void);
 
+/*
+ * The child of a fork has no mapping of its parent's arena. If the fork came from a signal handler
+ * that interrupted a tracepoint, that tracepoint still needs somewhere harmless to write: this puts
+ * private pages where the ring and the arena's header were.
+ */
+void wtri_arena_leave_decoy(const struct wtri_ring_view *view);
+
 #endif

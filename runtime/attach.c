@@ -7,7 +7,7 @@
 #include "process.h"
 
 #include <errno.h>
-#include <sys/mman.h>
+
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -250,19 +250,9 @@ void wtri_writers_end_thread(void)
 
 void wtri_writers_after_fork(void)
 {
-    /*
-     * The child has no mapping of the parent's rings. If the fork came from a signal handler that
-     * interrupted a tracepoint, its record needs somewhere harmless to go.
-     */
     if (wtri_local.generation == WTRI_GET(wtri_process.generation))
-        return;
-    for (size_t depth = 0; depth < WTRI_NESTING_MAX; depth++) {
-        const struct wtri_writer *const writer = wtri_local.writers[depth];
-        if (writer) {
-            const struct wtri_ring_view *const view = &writer->view;
-            (void)!mmap(view->ring, wtri_ring_size(view->buffer_size, view->buffer_count),
-                        PROT_READ | PROT_WRITE,
-                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE, -1, 0);
-        }
-    }
+        return; /* an earlier fork handler has traced, so these are the child's own */
+    for (size_t depth = 0; depth < WTRI_NESTING_MAX; depth++)
+        if (wtri_local.writers[depth])
+            wtri_arena_leave_decoy(&wtri_local.writers[depth]->view);
 }

@@ -2,17 +2,30 @@
 #include "support/support.h"
 
 #include <signal.h>
+#include <sys/auxv.h>
 #include <sys/wait.h>
 
 SUITE(stepping);
 
 #if defined(__x86_64__)
 
+static void (*volatile on_step)(ucontext_t *context);
+
+/* The vDSO reads the time again whenever the kernel has changed it, so slow steps never get out. */
+static void trap(int signal, siginfo_t *info, void *context)
+{
+    (void)signal, (void)info;
+    const uintptr_t address = (uintptr_t)((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP];
+    if (address - getauxval(AT_SYSINFO_EHDR) >= 2 * 4096UL)
+        on_step(context);
+}
+
 /* With the trap flag set, SIGTRAP comes after every instruction. */
-static void step_through(void (*handler)(int, siginfo_t *, void *), void (*emit)(uint64_t, size_t),
+static void step_through(void (*handler)(ucontext_t *), void (*emit)(uint64_t, size_t),
                          uint64_t number, size_t size)
 {
-    sigaction(SIGTRAP, &(struct sigaction){.sa_sigaction = handler, .sa_flags = SA_SIGINFO}, NULL);
+    on_step = handler;
+    sigaction(SIGTRAP, &(struct sigaction){.sa_sigaction = trap, .sa_flags = SA_SIGINFO}, NULL);
     __asm__ volatile(
         "lea -128(%%rsp), %%rsp; pushf; orl $0x100, (%%rsp); popf; lea 128(%%rsp), %%rsp" ::
             : "memory", "cc");
@@ -26,9 +39,9 @@ static const size_t stepped_sizes[] = {0, 20, 900, 0, 1400, 0};
 static volatile uint64_t steps, committed, wrong;
 
 /* Not signal-safe, but all that it interrupts is a tracepoint. */
-static void read_as_if_dead(int signal, siginfo_t *info, void *context)
+static void read_as_if_dead(ucontext_t *context)
 {
-    (void)signal, (void)info, (void)context;
+    (void)context;
     const struct ledger ledger = audit("rings.wtr");
     wrong += ledger.records + ledger.lost - committed > 1;
     committed = ledger.records + ledger.lost;
@@ -47,10 +60,10 @@ Test(stepping, the_ring_file_reads_whole_after_every_single_instruction)
     assert_count(committed, 100 + COUNT(stepped_sizes));
 }
 
-static void trace_at_each_step(int signal, siginfo_t *info, void *context)
+static void trace_at_each_step(ucontext_t *context)
 {
-    (void)info, (void)context;
-    emit_unnumbered(steps++, (size_t)signal);
+    (void)context;
+    emit_unnumbered(steps++, 5);
 }
 
 Test(stepping, a_signal_handler_can_trace_after_every_single_instruction_of_a_write)
@@ -69,14 +82,13 @@ Test(stepping, a_signal_handler_can_trace_after_every_single_instruction_of_a_wr
 
 static volatile bool is_child;
 
-static void fork_at_each_step(int signal, siginfo_t *info, void *context)
+static void fork_at_each_step(ucontext_t *context)
 {
-    (void)signal, (void)info;
     int status;
     const pid_t pid = fork();
     is_child = pid == 0;
     if (is_child)
-        ((ucontext_t *)context)->uc_mcontext.gregs[REG_EFL] &= ~0x100;
+        context->uc_mcontext.gregs[REG_EFL] &= ~0x100;
     else
         wrong += waitpid(pid, &status, 0) != pid || status != 0;
     steps++;

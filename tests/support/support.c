@@ -47,6 +47,7 @@ char *text_of(const char *format, ...)
 
 void enter_scratch(void)
 {
+    alarm(150); /* a hang is a failure */
     cr_assert(mkdtemp(scratch) && chdir(scratch) == 0);
     setenv("PATH", text_of("%s/bin:%s", BUILD_DIRECTORY, getenv("PATH")), 1);
     setenv("BUILD", BUILD_DIRECTORY, 1);

@@ -120,7 +120,7 @@ int wtri_arena_create(const struct wtri_options *options, bool as_file)
     uint8_t *base = NULL;
     if (as_file) {
         const int error = map_ring_file(options, size, &base);
-        if (error)
+        if (error || !base)
             return error;
     } else if (!(base = wtri_reserve_pages(size)) || !claim_space(base, page, false)) {
         if (base)

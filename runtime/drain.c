@@ -75,6 +75,7 @@ int wtri_drain_claim(struct wtri_drain **out, bool is_output, wtri_sink_fn sink,
     memory->encoder.user = user;
     drain->stalled = drain->ending = drain->stopped = drain->hung = false;
     drain->error = 0;
+    drain->owner = user;
     drain->retries = is_output;
     drain->has_traced = false;
     drain->watermark = 0;
@@ -122,7 +123,6 @@ void wtri_drain_activate(struct wtri_drain *drain)
 void wtri_drain_deactivate(struct wtri_drain *drain)
 {
     wtri_process.active_drains &= ~wtri_drain_bit(drain);
-    drain->flushes_done = drain->flushes_asked;
     wtri_futex_wake(&drain->flushes_done);
 }
 

@@ -12,6 +12,9 @@
 #include "core/ring_reader.h"
 #include "writer.h"
 
+/* How long a drain may make no progress before a flush gives up on it. */
+#define WTRI_PATIENCE (5 * WTRI_SECOND)
+
 enum {
     WTRI_SUBSCRIPTIONS_MAX = 16,
     WTRI_DRAINS_MAX = WTRI_SUBSCRIPTIONS_MAX + 4 /* and outputs, while one replaces another */
@@ -42,6 +45,7 @@ struct wtri_drain {
     _Atomic uint32_t flushes_asked, flushes_done;
     _Atomic int error; /* of the latest pass */
     struct wtri_drain_memory *memory;
+    void *owner; /* keeps a subscription that lasts until exit from looking like a leak */
 
     _Alignas(64) _Atomic uint64_t progress; /* changes while the sink is getting somewhere */
     bool retries;                           /* a sink error is waited out, and is not the end */
@@ -63,7 +67,7 @@ int wtri_drain_run(struct wtri_drain *drain);
 /* How many records the drain has neither delivered nor reported as lost. */
 uint64_t wtri_drain_backlog(const struct wtri_drain *drain);
 
-/* Lets writers and flushers go; after that the slot can be released. */
+/* Lets writers and flushers go. From then on another thread may release the slot. */
 void wtri_drain_deactivate(struct wtri_drain *drain);
 void wtri_drain_release(struct wtri_drain *drain);
 
@@ -92,7 +96,7 @@ bool wtri_drains_have_read(const struct wtri_writer *writer);
 int wtri_drains_flush(uint32_t drains, uint64_t patience);
 
 /* Waits for the end of a drain that was asked to end. False if it gave up. */
-bool wtri_drain_await_end(struct wtri_drain *drain);
+bool wtri_drain_await_end(struct wtri_drain *drain, uint64_t patience);
 
 /* At exit: the first while the host's objects are still alive, the second after their destructors.
  */

@@ -12,6 +12,9 @@
 
 #include <wraptrace/site.h>
 
+/* The analyzer cannot know that a site passes as many words as its point has operands. */
+/* NOLINTBEGIN(clang-analyzer-core.CallAndMessage) */
+
 #define INLINE static inline __attribute__((always_inline))
 
 INLINE bool begin(struct wtri_writer **writer)
@@ -211,3 +214,5 @@ void wtr_site_emit4(const wtr_site *site, uint64_t a, uint64_t b, uint64_t c, ui
                       !write_words(point, (const uint64_t[]){a, b, c, d}, 4)))
         spill(point, a, b, c, d);
 }
+
+/* NOLINTEND(clang-analyzer-core.CallAndMessage) */

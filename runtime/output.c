@@ -19,7 +19,8 @@ enum stage {
     OPENING,
     OPENED,
     STARTED,
-    DROPPED
+    DROPPED,
+    GONE
 };
 
 /* In pages of its own, since a child may start its output in a signal handler. */
@@ -28,7 +29,7 @@ struct wtri_output {
     int error;
     char message[WTRI_MESSAGE_SIZE];
     bool keep, error_reported;
-    pthread_t thread;
+
     struct wtri_drain *drain;
     struct wtri_path path;
     struct wtri_file file;
@@ -101,8 +102,10 @@ static void *run(void *argument)
             note_unwritten(output);
         wtri_file_close(&output->file);
         wtri_drain_deactivate(output->drain);
-    } else if (!output->error) {
-        wtri_file_abandon(&output->file);
+    } else {
+        if (!output->error)
+            wtri_file_abandon(&output->file);
+        set_stage(output, GONE);
     }
     wtri_thread_end();
     return NULL;
@@ -113,15 +116,6 @@ static void destroy(struct wtri_output *output)
     if (output->drain)
         wtri_drain_release(output->drain);
     munmap(output, sizeof *output);
-}
-
-static void join_and_destroy(struct wtri_output *output)
-{
-    int cancel_state;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    pthread_join(output->thread, NULL);
-    pthread_setcancelstate(cancel_state, NULL);
-    destroy(output);
 }
 
 static struct wtri_output *create(const struct wtri_options *options)
@@ -139,7 +133,7 @@ static int open_file(struct wtri_output *output)
     if (!output)
         return wtri_fail(-ENOMEM, "no memory for output=");
     int error = wtri_drain_claim(&output->drain, true, append_block, output);
-    if (!error && (error = wtri_thread_start(&output->thread, run, output)))
+    if (!error && (error = wtri_thread_start(run, output)))
         wtri_fail(error, "cannot start the thread for output=: %s", wtri_strerror(error));
     if (error) {
         destroy(output);
@@ -166,7 +160,8 @@ struct wtri_output *wtri_output_decide(struct wtri_output *output, bool start)
 {
     if (!start) {
         set_stage(output, DROPPED);
-        join_and_destroy(output);
+        await_stage_after(output, DROPPED);
+        destroy(output);
         return NULL;
     }
     wtri_process.output_settled = true;
@@ -178,8 +173,8 @@ struct wtri_output *wtri_output_decide(struct wtri_output *output, bool start)
 void wtri_output_finish(struct wtri_output *output)
 {
     wtri_drain_end(output->drain);
-    if (wtri_drain_await_end(output->drain))
-        join_and_destroy(output);
+    if (wtri_drain_await_end(output->drain, WTRI_PATIENCE))
+        destroy(output);
     else
         output->drain->stalled = true; /* it is stuck in a write, and still uses its memory */
 }

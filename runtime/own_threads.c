@@ -2,18 +2,22 @@
 
 #include "process.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 
-int wtri_thread_start(pthread_t *thread, void *(*run)(void *), void *argument)
+int wtri_thread_start(void *(*run)(void *), void *argument)
 {
+    pthread_t thread;
     sigset_t all;
     sigset_t saved;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &saved);
-    const int error = pthread_create(thread, NULL, run, argument);
+    const int error = pthread_create(&thread, NULL, run, argument);
     pthread_sigmask(SIG_SETMASK, &saved, NULL);
+    if (!error)
+        pthread_detach(thread);
     return -error;
 }
 
@@ -50,9 +54,7 @@ static void *keep(void *unused)
 
 void wtri_keeper_start(void)
 {
-    pthread_t thread;
     if (wtri_process.main_has_ended && wtri_process.active_drains != 0 &&
-        !atomic_exchange(&wtri_process.has_keeper, true) &&
-        wtri_thread_start(&thread, keep, NULL) == 0)
-        pthread_detach(thread);
+        !atomic_exchange(&wtri_process.has_keeper, true))
+        wtri_process.has_keeper = wtri_thread_start(keep, NULL) == 0;
 }

@@ -2,10 +2,8 @@
 #ifndef WTRI_OWN_THREADS_H
 #define WTRI_OWN_THREADS_H
 
-#include <pthread.h>
-
-/* Starts a thread with all signals blocked. Returns 0 or a negative errno. */
-int wtri_thread_start(pthread_t *thread, void *(*run)(void *), void *argument);
+/* Starts a detached thread with all signals blocked. Returns 0 or a negative errno. */
+int wtri_thread_start(void *(*run)(void *), void *argument);
 
 /* The first and last thing that such a thread does. */
 void wtri_thread_begin(const char *name);

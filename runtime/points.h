@@ -35,6 +35,7 @@ static inline const void *wtri_word_pointer(uint64_t word)
 /* How many bytes of the string at `*word` printf would read at most, if that is below `limit`. */
 static inline size_t wtri_string_bound(const struct wtri_op *op, const uint64_t *word, size_t limit)
 {
+    /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): a `*` has its own operand */
     const int32_t precision = op->precision == WTRI_STAR ? (int32_t)word[-1] : op->precision;
     return precision < 0 ? limit : wtri_min((size_t)precision, limit);
 }

@@ -7,6 +7,7 @@
 #include "report.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <wraptrace/subscriber.h>
 
@@ -15,7 +16,7 @@ struct wtr_subscription {
     struct wtri_drain *drain;
     wtr_reassembler *reassembler;
     uint64_t generation;
-    pthread_t thread;
+
     _Atomic uint32_t released; /* by the subscribing thread, once the handle is the caller's */
     int callback_result;
     bool frees_itself;
@@ -88,9 +89,10 @@ static void *run(void *argument)
     self->drain->stalled = true; /* writers need not wait for the alarm, though a flush does */
     if (error && !self->drain->stopped)
         raise_alarm(self, error);
-    wtri_drain_deactivate(self->drain);
+    const bool frees_itself = self->frees_itself;
     wtri_local.drain = NULL;
-    if (self->frees_itself)
+    wtri_drain_deactivate(self->drain);
+    if (frees_itself)
         destroy(self);
     wtri_thread_end();
     return NULL;
@@ -102,10 +104,9 @@ static int check(const wtr_subscriber *subscriber, wtr_subscription *const *out)
         return wtri_fail(-EINVAL, "an argument is NULL");
     if (subscriber->size < sizeof *subscriber)
         return wtri_fail(-EINVAL, "wtr_subscriber.size must be set to its sizeof");
-    for (size_t i = offsetof(wtr_subscriber, reserved); i < subscriber->size; i++)
-        if (((const uint8_t *)subscriber)[i] != 0)
-            return wtri_fail(-EINVAL,
-                             "wtr_subscriber has fields set that this release does not know");
+    if (subscriber->reserved ||
+        !wtri_ends_in_zeros(subscriber, sizeof *subscriber, subscriber->size))
+        return wtri_fail(-EINVAL, "wtr_subscriber has fields set that this release does not know");
     if (!subscriber->on_record == !subscriber->on_buffer)
         return wtri_fail(-EINVAL, "a subscriber needs either a record or a buffer callback");
     if (subscriber->start != WTR_START_OLDEST && subscriber->start != WTR_START_NOW)
@@ -151,7 +152,7 @@ int wtr_subscribe_with(const wtr_subscriber *subscriber, wtr_subscription **out)
     self->generation = wtri_local.generation;
     stpcpy(self->select, select);
     error = prepare(self);
-    if (!error && (error = wtri_thread_start(&self->thread, run, self)))
+    if (!error && (error = wtri_thread_start(run, self)))
         wtri_fail(error, "cannot start a subscriber's thread: %s", wtri_strerror(error));
     if (error) {
         destroy(self);
@@ -197,20 +198,20 @@ int wtr_unsubscribe(wtr_subscription *self)
         return 0; /* the parent's, whose thread may have been changing it at the fork */
     struct wtri_drain *const drain = self->drain;
     if (drain == wtri_local.drain) {
-        self->frees_itself = drain->stopped = true;
+        self->frees_itself = true;
+        drain->stopped = true;
         wtri_drain_end(drain);
-        pthread_detach(pthread_self());
+
         return 0;
     }
     if (!set_awaited(drain))
         return wtri_fail(-EDEADLK, "that subscriber's callback is waiting to unsubscribe this one");
-    int cancel_state;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+
     wtri_writers_rename();
     wtri_drain_end(drain);
-    pthread_join(self->thread, NULL);
+    wtri_drain_await_end(drain, WTRI_FOREVER);
     set_awaited(NULL);
     destroy(self);
-    pthread_setcancelstate(cancel_state, NULL);
+
     return 0;
 }

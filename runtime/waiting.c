@@ -7,8 +7,6 @@
 #include <errno.h>
 #include <wraptrace/wraptrace.h>
 
-#define PATIENCE (5 * WTRI_SECOND)
-
 /* A drain that ends or stalls does not know who waits for it, so waiters look again this often. */
 #define RECHECK_INTERVAL (10 * WTRI_MILLISECOND)
 
@@ -176,15 +174,15 @@ int wtr_flush(void)
     wtri_writers_rename();
     const bool forever = WTRI_GET(wtri_limits.wait) == WTRI_FOREVER;
     const int error =
-        wtri_drains_flush(wtri_process.active_drains, forever ? WTRI_FOREVER : PATIENCE);
+        wtri_drains_flush(wtri_process.active_drains, forever ? WTRI_FOREVER : WTRI_PATIENCE);
     errno = saved_errno;
     return error;
 }
 
-bool wtri_drain_await_end(struct wtri_drain *drain)
+bool wtri_drain_await_end(struct wtri_drain *drain, uint64_t patience)
 {
     struct vigil vigil = {.pending = wtri_drain_bit(drain), .until_end = true};
-    keep_vigil(&vigil, PATIENCE);
+    keep_vigil(&vigil, patience);
     return vigil.pending == 0;
 }
 
@@ -205,7 +203,7 @@ static uint32_t drains_to_await_at_exit(void)
 
 static void await_at_exit(struct vigil *vigil)
 {
-    keep_vigil(vigil, PATIENCE);
+    keep_vigil(vigil, WTRI_PATIENCE);
     if (vigil->pending != 0)
         wtri_report("a subscriber made no progress for 5 s; exiting without its last records");
     for (struct wtri_drain *drain; (drain = take_drain(&vigil->pending));)

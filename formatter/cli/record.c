@@ -61,7 +61,8 @@ static enum status set_environment(const char *name, const char *options)
         return complain("%s%s: a brace without its partner cannot be passed in $WRAPTRACE", escaped,
                         name);
 
-    const char *const inherited = getenv("WRAPTRACE") ? getenv("WRAPTRACE") : "";
+    const char *inherited = getenv("WRAPTRACE");
+    inherited = inherited ? inherited : "";
     char *value;
     if (asprintf(&value, "%s%s%s%soutput={%s%s},keep", inherited, *inherited ? "," : "", options,
                  *options ? "," : "", escaped, name) < 0)

@@ -49,6 +49,14 @@ static inline uint8_t *wtri_store_bytes(uint8_t *to, const void *from, size_t si
     return to + size;
 }
 
+/* For a size-tagged struct from a later release: whether all fields beyond `known` are unset. */
+static inline bool wtri_ends_in_zeros(const void *bytes, size_t known, size_t size)
+{
+    static const uint8_t zeros[256];
+    return size - known <= sizeof zeros &&
+           memcmp((const uint8_t *)bytes + known, zeros, size - known) == 0;
+}
+
 /* A read past the end yields zero or NULL and sets `failed`, so a parser checks once, at its end.
  */
 struct wtri_cursor {

@@ -159,7 +159,7 @@ static bool take_qualifier(struct parser *parser, bool negated)
 
 static bool take_qualifiers(struct parser *parser, bool negated)
 {
-    const char close = accept(parser, '{') ? '}' : accept(parser, '(') ? ')' : '\0';
+    const char close = (char)(accept(parser, '{') ? '}' : accept(parser, '(') ? ')' : '\0');
     if (!close)
         return true;
     bool matched = false;

@@ -35,7 +35,7 @@ static char take_modifier(const char **at)
         ++*at;
         return first == 'h' ? 'H' : 'L';
     }
-    return first == 'q' ? 'L' : first;
+    return (char)(first == 'q' ? 'L' : first);
 }
 
 static const char *classify(struct wtri_conversion *conversion, char modifier)

@@ -73,10 +73,9 @@ static int check_options(const wtr_reader_options *options)
 {
     if (options->size < sizeof *options)
         return wtri_source_fail(NULL, -EINVAL, "wtr_reader_options.size must be set to its sizeof");
-    for (size_t i = sizeof *options; i < options->size; i++)
-        if (((const uint8_t *)options)[i] != 0)
-            return wtri_source_fail(
-                NULL, -EINVAL, "wtr_reader_options has fields set that this release does not know");
+    if (!wtri_ends_in_zeros(options, sizeof *options, options->size))
+        return wtri_source_fail(
+            NULL, -EINVAL, "wtr_reader_options has fields set that this release does not know");
     if (options->order != WTR_OLDEST_FIRST &&
         (options->order != WTR_NEWEST_FIRST || options->follow))
         return wtri_source_fail(NULL, -EINVAL,

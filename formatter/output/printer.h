@@ -38,8 +38,8 @@ struct wtri_printer {
     } threads[16];
 };
 
-/* These return 0 or the printer's error. wtri_print is a wtr_record_fn. */
-int wtri_print(const wtr_record *record, void *printer);
+/* These return 0 or the printer's error. wtri_print is a wtr_record_fn; `user` is the printer. */
+int wtri_print(const wtr_record *record, void *user);
 int wtri_printer_flush(struct wtri_printer *printer);
 
 /* Flushes first. */

@@ -131,6 +131,7 @@ WTR_INLINE_ void wtr_leave_(wtr_site *const *site)
         wtr_site_emit2(*site, 0, 0);
 }
 
+/* NOLINTNEXTLINE(cert-dcl50-cpp): -Wformat needs it variadic */
 static inline __attribute__((format(printf, 1, 2), unused)) int wtr_check_(const char *format, ...)
 {
     return *format;

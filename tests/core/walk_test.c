@@ -29,7 +29,8 @@ static void use_fake_clock(void)
 
 static void emit_after(uint64_t gap, size_t size)
 {
-    times[emitted] = fake_ticks += gap;
+    fake_ticks += gap;
+    times[emitted] = fake_ticks;
     emit_checked(emitted++, size);
 }
 

@@ -78,7 +78,7 @@ static void trace_much_and_snap(int signal)
 /* [child]: the first record of a thread, or of a child, comes from a handler inside malloc. */
 SCENARIO(first_record_in_malloc)
 {
-    MUST(signal(SIGUSR1, trace_much_and_snap) != SIG_ERR);
+    MUST(sigaction(SIGUSR1, &(struct sigaction){.sa_handler = trace_much_and_snap}, NULL) == 0);
     if (!arguments[0]) {
         pthread_join(start_thread(interrupt_malloc, 0), NULL);
     } else if (fork() == 0) {

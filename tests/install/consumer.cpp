@@ -28,13 +28,14 @@ void second_unit()
 #else
 namespace
 {
+int evaluated = 0;
+
 struct early {
     early() noexcept
     {
         WTR_EVENT(cxx, early, "before main");
         WTR_EVENT_AT(9, "", cxx, off, "%d", ++evaluated);
     }
-    int evaluated = 0;
 } const instance;
 
 void thrower()
@@ -62,7 +63,7 @@ int consumer_run(int argc)
     try {
         thrower();
     } catch (int) {
-        WTR_EXCEPTION(cxx, caught, "evaluated=%d", instance.evaluated);
+        WTR_EXCEPTION(cxx, caught, "evaluated=%d", evaluated);
     }
     return 0;
 }

@@ -89,9 +89,8 @@ for compiler in gcc g++ clang clang++; do
 
     for call in '"%s", 1' '"%d"' '"%d", 1, 2' '"%*ph", "x", 1' '"%d", 1.5'; do
         printf '#include <wraptrace/wraptrace.h>\nvoid f(void) { WTR_EVENT(a, b, %s); }\n' "$call" >wrong.c
-        [[ $compiler == *++ ]] && language=c++ || language=c
-        diagnostics=$($compiler -x $language -std=$language"$([[ $language == c ]] && echo 11 || echo 17)" -Wall \
-            -isystem prefix/include -fsyntax-only wrong.c 2>&1)
+        [[ $compiler == *++ ]] && language=(-xc++ -std=c++17) || language=(-std=c11)
+        diagnostics=$($compiler "${language[@]}" -Wall -isystem prefix/include -fsyntax-only wrong.c 2>&1)
         expect "$compiler, a diagnostic for $call" "$(grep -qF '[-Wformat' <<<"$diagnostics" && echo yes)" yes
     done
 done

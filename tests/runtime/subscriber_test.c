@@ -86,8 +86,8 @@ static int check_types(const wtr_record *record, void *user)
 Test(subscriber, arguments_come_typed)
 {
     char seen[256] = "";
-    WTR_EVENT(s, typed, "%hd %*u %Lf %p %s data=%*ph", -5, 9, 4000000000U, 2.5L, (void *)32, "tea",
-              3, "\0a\0");
+    WTR_EVENT(s, typed, "%hd %*u %Lf %p %s data=%*ph", (short)-5, 9, 4000000000U, 2.5L, (void *)32,
+              "tea", 3, "\0a\0");
     wtr_unsubscribe(subscribe(check_types, seen));
     assert_text(seen, "0 s.typed 6 data 1234560 -5 4000000000 2.5 32 tea 3 0 1 1 1");
 }

@@ -36,8 +36,8 @@ struct ledger {
     size_t account_count;
 };
 
-/* A wtr_record_fn. */
-int ledger_add(const wtr_record *record, void *ledger);
+/* A wtr_record_fn; `user` is the ledger. */
+int ledger_add(const wtr_record *record, void *user);
 
 /* Frees the accounts and leaves the totals. */
 void ledger_close(struct ledger *ledger);

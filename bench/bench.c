@@ -34,6 +34,18 @@ static void persistent(void)
     bench_records(", persist=");
 }
 
+/* Other tracepoints have triggers and further destinations; the measured ones must not notice. */
+static void beside_triggers(void)
+{
+    configure("trigger", "tpnid{bench.rare,backtrace},slow{bench.rare,1s,snap}");
+    configure("count", "bench.rare");
+    configure("exception", "bench.rare");
+    {
+        WTR_SCOPE(bench, rare, "");
+    }
+    bench_records(", triggers");
+}
+
 static void to_subscriber(void)
 {
     configure("wait", "forever");
@@ -71,6 +83,7 @@ int main(int argc, char **argv)
         printf("%s\nMedians; in brackets the quartiles of the ratio.\n\n", library.dli_fname);
     run_apart(in_memory);
     run_apart(persistent);
+    run_apart(beside_triggers);
     run_apart(to_subscriber);
     run_apart(to_file);
     bench_reading(argv[1], trace, FILE_RECORDS);

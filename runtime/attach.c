@@ -3,7 +3,7 @@
 
 #include "arena.h"
 #include "configure.h"
-#include "output.h"
+#include "hit.h"
 #include "process.h"
 
 #include <errno.h>
@@ -12,8 +12,8 @@
 #include <unistd.h>
 
 enum {
-    ENDED_KEPT = 64, /* rings left as their threads left them, while memory is plentiful */
-    NESTED_RING = 64 << 10,
+    ENDED_KEPT = 64,      /* rings left as their threads left them, while memory is plentiful */
+    SIDE_RING = 64 << 10, /* for nested writes and for exceptions */
     SMALLEST_RING = 6 << 10,
     PROBES = 2,           /* of live threads for each one that attaches */
     ATTACH_BACKOFF = 256, /* records counted as lost before a thread without a ring tries again */
@@ -46,7 +46,7 @@ static bool is_gone(const struct wtri_writer *writer, uint32_t own_tid)
 {
     if (writer->tid != own_tid)
         return syscall(SYS_tgkill, wtri_process.pid, writer->tid, 0) != 0 && errno == ESRCH;
-    for (size_t i = 0; i < WTRI_NESTING_MAX; i++)
+    for (size_t i = 0; i < WTRI_THREAD_WRITERS; i++)
         if (wtri_local.writers[i] == writer)
             return false;
     return true;
@@ -90,7 +90,7 @@ static struct wtri_writer *reuse(enum wtri_role role, uint32_t own_tid)
     return NULL;
 }
 
-static uint64_t memory_used(void)
+uint64_t wtri_memory_used(void)
 {
     return wtri_arena_used() + (uint64_t)WTRI_GET(wtri_process.writer_count) * OVERHEAD;
 }
@@ -101,7 +101,7 @@ static uint64_t size_for_next_ring(uint64_t full_size, uint64_t cap)
     static const struct {
         unsigned divisor, eighths;
     } tiers[] = {{1, 4}, {8, 6}, {32, 7}};
-    const uint64_t used = memory_used();
+    const uint64_t used = wtri_memory_used();
     for (size_t i = 0; i < WTRI_COUNT(tiers); i++)
         if (used == 0 || used + full_size / tiers[i].divisor <= cap / 8 * tiers[i].eighths)
             return full_size / tiers[i].divisor;
@@ -113,7 +113,9 @@ static bool add_ring(struct wtri_ring_view *view, enum wtri_role role)
     const struct wtri_options *const options = wtri_options();
     const uint64_t configured = wtri_options_ring_size(options);
     const uint64_t smallest = wtri_min(SMALLEST_RING, configured);
-    const uint64_t full = role == WTRI_ROLE_NESTED ? wtri_min(NESTED_RING, configured) : configured;
+    const uint64_t full = role == WTRI_ROLE_NESTED || role == WTRI_ROLE_EXCEPTION
+                              ? wtri_min(SIDE_RING, configured)
+                              : configured;
     for (uint64_t size = size_for_next_ring(full, options->memory);; size /= 2) {
         size = wtri_max(size, smallest);
         uint64_t buffer_size = wtri_options_buffer_size(options);
@@ -123,7 +125,7 @@ static bool add_ring(struct wtri_ring_view *view, enum wtri_role role)
         view->buffer_count = (uint32_t)(size / buffer_size);
         const uint64_t cost =
             wtri_arena_ring_size(view->buffer_size, view->buffer_count) + OVERHEAD;
-        view->ring = memory_used() + cost <= options->memory
+        view->ring = wtri_memory_used() + cost <= options->memory
                          ? wtri_arena_add_ring(view->buffer_size, view->buffer_count)
                          : NULL;
         if (view->ring || size == smallest)
@@ -152,7 +154,7 @@ static struct wtri_writer *obtain(enum wtri_role role, uint32_t tid)
     const struct wtri_options *const options = wtri_options();
     const struct wtri_writer_queue *const ended = &wtri_process.ended[role];
     probe(tid);
-    const bool scarce = memory_used() + wtri_options_ring_size(options) > options->memory / 2;
+    const bool scarce = wtri_memory_used() + wtri_options_ring_size(options) > options->memory / 2;
     const bool spare = ended->count > ENDED_KEPT && wtri_drains_have_read(ended->first);
     struct wtri_writer *writer = scarce || spare ? reuse(role, tid) : NULL;
     if (!writer)
@@ -164,9 +166,10 @@ static struct wtri_writer *obtain(enum wtri_role role, uint32_t tid)
  */
 static struct wtri_writer *attach(size_t depth)
 {
-    const enum wtri_role role = depth > 0          ? WTRI_ROLE_NESTED
-                                : wtri_local.drain ? WTRI_ROLE_CALLBACK
-                                                   : WTRI_ROLE_THREAD;
+    const enum wtri_role role = depth >= WTRI_NESTING_MAX ? WTRI_ROLE_EXCEPTION
+                                : depth > 0               ? WTRI_ROLE_NESTED
+                                : wtri_local.drain        ? WTRI_ROLE_CALLBACK
+                                                          : WTRI_ROLE_THREAD;
     const uint32_t tid = wtri_gettid();
     struct wtri_writer *writer = NULL;
     sigset_t saved;
@@ -184,18 +187,16 @@ static struct wtri_writer *attach(size_t depth)
     wtri_unlock(&saved);
     if (wtri_local.drain)
         wtri_local.drain->has_traced = true;
-    wtri_output_start_inherited();
+    wtri_configure_start_inherited();
     if (writer)
         wtri_writer_start_stream(writer);
-    if (writer && depth == 0)
-        wtri_local.fast_generation = wtri_local.generation;
+
     return writer;
 }
 
-struct wtri_writer *wtri_writer_acquire(void)
+static struct wtri_writer *acquire(size_t first, size_t end)
 {
-    wtri_enter();
-    for (size_t depth = 0; depth < WTRI_NESTING_MAX; depth++) {
+    for (size_t depth = first; depth < end; depth++) {
         if (!wtri_local.writers[depth]) {
             if (wtri_local.attach_backoff > 0) {
                 wtri_local.attach_backoff--;
@@ -218,9 +219,23 @@ struct wtri_writer *wtri_writer_acquire(void)
     return NULL;
 }
 
+struct wtri_writer *wtri_writer_acquire(bool is_exception)
+{
+    wtri_enter();
+    const uint64_t generation = wtri_local.generation;
+    /* A callback's records all go to the one ring that subscribers know to be a callback's. */
+    struct wtri_writer *writer =
+        is_exception && !wtri_local.drain ? acquire(WTRI_NESTING_MAX, WTRI_THREAD_WRITERS) : NULL;
+    if (!writer)
+        writer = acquire(0, WTRI_NESTING_MAX);
+    if (writer && writer == wtri_local.writers[0] && wtri_thread_is_tracing())
+        wtri_local.fast_generation = generation;
+    return writer;
+}
+
 void wtri_writers_rename(void)
 {
-    for (size_t depth = 0; depth < WTRI_NESTING_MAX; depth++) {
+    for (size_t depth = 0; depth < WTRI_THREAD_WRITERS; depth++) {
         struct wtri_writer *const writer = wtri_local.writers[depth];
         if (writer && !WTRI_GET(writer->busy)) {
             wtri_writer_begin(writer);
@@ -235,7 +250,7 @@ void wtri_writers_end_thread(void)
     sigset_t saved;
     wtri_writers_rename();
     wtri_lock(&saved);
-    for (size_t depth = 0; depth < WTRI_NESTING_MAX; depth++) {
+    for (size_t depth = 0; depth < WTRI_THREAD_WRITERS; depth++) {
         struct wtri_writer *const writer = wtri_local.writers[depth];
         if (!writer)
             continue;
@@ -252,7 +267,7 @@ void wtri_writers_after_fork(void)
 {
     if (wtri_local.generation == WTRI_GET(wtri_process.generation))
         return; /* an earlier fork handler has traced, so these are the child's own */
-    for (size_t depth = 0; depth < WTRI_NESTING_MAX; depth++)
+    for (size_t depth = 0; depth < WTRI_THREAD_WRITERS; depth++)
         if (wtri_local.writers[depth])
             wtri_arena_leave_decoy(&wtri_local.writers[depth]->view);
 }

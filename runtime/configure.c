@@ -1,7 +1,10 @@
 #include "configure.h"
 
+#include "actions.h"
 #include "arena.h"
+#include "control.h"
 #include "crash.h"
+#include "heap.h"
 #include "output.h"
 #include "points.h"
 #include "process.h"
@@ -30,6 +33,15 @@ static void publish(struct wtri_options *options)
     WTRI_SET(wtri_limits.max_record, options->max_record);
     WTRI_SET(wtri_limits.short_record,
              (uint32_t)wtri_min(options->max_record, WTRI_SHORT_RECORD_MAX));
+    WTRI_SET(wtri_limits.max_string, options->max_string);
+    WTRI_SET(wtri_limits.sleep_time, options->sleep_time);
+    WTRI_SET(wtri_limits.buffer_size, (uint32_t)wtri_options_buffer_size(options));
+    WTRI_SET(wtri_limits.thread_count, options->suspend_count ? (int32_t)options->suspend_count - 1
+                                                              : -(int32_t)options->resume_count);
+    WTRI_SET(wtri_limits.fatal_assert, options->fatal_assert);
+    if (options->requests.suspend || options->requests.resume)
+        WTRI_SET(wtri_limits.suspended, options->requests.suspend);
+    wtri_triggers_publish(options);
     wtri_points_select();
 }
 
@@ -37,6 +49,7 @@ void wtri_configure_read_environment(void)
 {
     const char *const text = secure_getenv("WRAPTRACE");
     wtri_options_reset(&sets[0]);
+    sets[0].requests.is_early = true;
     if (text && wtri_options_parse(&sets[0], text) != 0) {
         wtri_report("$WRAPTRACE is ignored: %s", wtr_error_message());
         wtri_options_reset(&sets[0]);
@@ -54,11 +67,53 @@ static void protect_files_from_descendants(const struct wtri_options *options)
     const char *const text = secure_getenv("WRAPTRACE");
     char *inherited;
     if (text && !options->keep &&
-        (*options->output.pattern || *options->persist.pattern || *options->crash.pattern) &&
+        (*options->outputs[WTRI_OUTPUT_ALL].path.pattern ||
+         *options->outputs[WTRI_OUTPUT_EXCEPTIONS].path.pattern || *options->persist.pattern ||
+         *options->crash.pattern) &&
         asprintf(&inherited, "%s,keep", text) >= 0) {
         setenv("WRAPTRACE", inherited, 1);
         free(inherited);
     }
+}
+
+static void print_with(void (*print)(const struct wtri_options *, struct wtri_text *))
+{
+    struct wtri_text text = {0};
+    print(wtri_options(), &text);
+    text = (struct wtri_text){wtri_heap()->resize(NULL, text.size + 1), 0, text.size + 1};
+    if (text.bytes) {
+        print(wtri_options(), &text);
+        wtri_write_stderr(text.bytes, text.size);
+    }
+    wtri_heap()->release(text.bytes);
+}
+
+static void print_help(const struct wtri_options *options, struct wtri_text *out)
+{
+    (void)options;
+    wtri_options_help(out);
+}
+
+static void print_what(const struct wtri_options *options, struct wtri_text *out)
+{
+    wtri_text_string(out, "wraptrace: ");
+    wtri_options_print(options, out);
+    wtri_text_string(out, WTRI_GET(wtri_limits.suspended) ? ",suspend\n" : "\n");
+}
+
+/* What is left to do once the options are in force. None of it can undo them. */
+static void follow_up(const struct wtri_options *options)
+{
+    for (size_t i = 0; i < options->trigger_count; i++)
+        wtri_action_prepare(options->triggers[i].action);
+    if (*options->crash.pattern)
+        wtri_crash_install();
+    if (options->control)
+        wtri_control_start();
+    if (options->requests.help)
+        print_with(print_help);
+    if (options->requests.what)
+        print_with(print_what);
 }
 
 void wtri_configure_start(void)
@@ -72,11 +127,23 @@ void wtri_configure_start(void)
         wtri_arena_ensure();
         wtri_unlock(&saved);
     }
-    if (*options->crash.pattern)
-        wtri_crash_install();
-    if (!wtri_process.output)
-        wtri_output_start_configured();
+    wtri_outputs_start_configured();
+    follow_up(options);
     wtri_mutex_unlock(&wtri_process.control);
+}
+
+void wtri_configure_start_inherited(void)
+{
+    if (wtri_process.has_started_threads ||
+        atomic_exchange(&wtri_process.has_started_threads, true))
+        return;
+    sigset_t saved;
+    wtri_lock(&saved);
+    const bool has_control = wtri_options()->control;
+    wtri_unlock(&saved);
+    wtri_outputs_start_configured();
+    if (has_control)
+        wtri_control_start();
 }
 
 static bool differs(const struct wtri_path *a, const struct wtri_path *b)
@@ -93,6 +160,10 @@ static const char *first_fixed_change(const struct wtri_options *old,
         return "buffers";
     if (new->memory != old->memory)
         return "memory";
+    if (new->suspend_count != old->suspend_count)
+        return "suspendcount";
+    if (new->resume_count != old->resume_count)
+        return "resumecount";
     return differs(&new->persist, &old->persist) ? "persist" : NULL;
 }
 
@@ -112,34 +183,39 @@ static int commit(const struct wtri_options *old, struct wtri_options *new)
     return 0;
 }
 
-/* `*replaced` is an output that the caller must finish. */
-static int apply(const char *text, struct wtri_output **replaced)
+static bool needs_new_output(const struct wtri_options *old, const struct wtri_options *new,
+                             size_t kind)
+{
+    const struct wtri_output_option *const a = &old->outputs[kind];
+    const struct wtri_output_option *const b = &new->outputs[kind];
+    return new->requests.outputs[kind] &&
+           (!wtri_process.outputs[kind] || differs(&a->path, &b->path) || a->size != b->size ||
+            a->generations != b->generations);
+}
+
+/* Leaves in `outputs` those that were replaced, for the caller to finish. */
+static int apply(const char *text, struct wtri_output *outputs[WTRI_OUTPUT_KINDS])
 {
     const struct wtri_options *const old = wtri_options();
     struct wtri_options *const new = old == &sets[0] ? &sets[1] : &sets[0];
     wtri_options_copy(new, old);
-    new->output.owner = 0; /* to see whether the text names it */
     int error = wtri_options_parse(new, text);
-    if (error)
-        return error;
-    const bool names_output = new->output.owner != 0;
-    if (!names_output)
-        new->output.owner = old->output.owner;
-
-    struct wtri_output *output = NULL;
-    if (names_output && (!wtri_process.output || differs(&new->output, &old->output)))
-        error = wtri_output_open(new, &output);
-    if (error)
-        return error;
-
-    sigset_t saved;
-    wtri_lock(&saved);
-    error = commit(old, new);
-    wtri_unlock(&saved);
-    if (output)
-        *replaced = wtri_output_decide(output, error == 0);
-    if (!error && *new->crash.pattern)
-        wtri_crash_install();
+    if (!error && new->control && !old->control)
+        error = wtri_control_prepare();
+    for (size_t kind = 0; !error && kind < WTRI_OUTPUT_KINDS; kind++)
+        if (needs_new_output(old, new, kind))
+            error = wtri_output_open(new, kind, &outputs[kind]);
+    if (!error) {
+        sigset_t saved;
+        wtri_lock(&saved);
+        error = commit(old, new);
+        wtri_unlock(&saved);
+    }
+    for (size_t kind = 0; kind < WTRI_OUTPUT_KINDS; kind++)
+        if (outputs[kind])
+            outputs[kind] = wtri_output_decide(outputs[kind], error == 0);
+    if (!error)
+        follow_up(new);
     return error;
 }
 
@@ -148,11 +224,12 @@ int wtr_configure(const char *options)
     wtri_enter();
     if (!options)
         return wtri_fail(-EINVAL, "the options are NULL");
-    struct wtri_output *replaced = NULL;
+    struct wtri_output *replaced[WTRI_OUTPUT_KINDS] = {NULL};
     wtri_mutex_lock(&wtri_process.control);
-    const int error = apply(options, &replaced);
+    const int error = apply(options, replaced);
     wtri_mutex_unlock(&wtri_process.control);
-    if (replaced)
-        wtri_output_finish(replaced);
+    for (size_t kind = 0; kind < WTRI_OUTPUT_KINDS; kind++)
+        if (replaced[kind])
+            wtri_output_finish(replaced[kind]);
     return error;
 }

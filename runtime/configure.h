@@ -10,7 +10,12 @@ const struct wtri_options *wtri_options(void);
 /* Copies of the options that writers read without a lock. */
 struct wtri_limits {
     _Atomic uint64_t wait;
-    _Atomic uint64_t max_record;
+    _Atomic uint64_t max_record, max_string;
+    _Atomic uint64_t sleep_time;
+    _Atomic uint32_t buffer_size;
+    _Atomic int32_t thread_count; /* a thread traces while this and its `resumes` make 0 or more */
+    _Atomic bool fatal_assert;
+    _Atomic bool suspended;        /* which triggers change too, under the lock */
     _Atomic uint32_t short_record; /* the longest that needs neither a long trailer nor a cut */
 };
 
@@ -18,6 +23,9 @@ extern __attribute__((visibility("hidden"))) struct wtri_limits wtri_limits;
 
 /* The half of start-up that may run anywhere, even inside malloc. The lock is held. */
 void wtri_configure_read_environment(void);
+
+/* When the child of a fork first records, starts the threads that its options call for. */
+void wtri_configure_start_inherited(void);
 
 /* The other half, from the library's constructor: files, threads and signal handlers. */
 void wtri_configure_start(void);

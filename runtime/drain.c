@@ -67,6 +67,7 @@ int wtri_drain_claim(struct wtri_drain **out, bool is_output, wtri_sink_fn sink,
     for (uint32_t i = WTRI_ACQUIRE(wtri_process.writer_count); i-- > 0;) {
         memory->lanes[i].position = (struct wtri_position){0};
         WTRI_SET(memory->lanes[i].unread, 0);
+        WTRI_SET(memory->lanes[i].losing_stream, 0);
     }
     memory->unrecorded = (struct wtri_position){0};
     memset(&memory->encoder, 0, offsetof(struct wtri_encoder, metadata));
@@ -79,6 +80,10 @@ int wtri_drain_claim(struct wtri_drain **out, bool is_output, wtri_sink_fn sink,
     drain->retries = is_output;
     drain->has_traced = false;
     drain->watermark = 0;
+    drain->only_exceptions = false;
+    drain->rotate = NULL;
+    drain->delivered = 0;
+    drain->lost = 0;
     *out = drain;
     return 0;
 }
@@ -140,21 +145,46 @@ static bool checkpoint_is_due(const struct wtri_encoder *encoder)
     return wtri_monotonic() - last >= wtri_min(life, CHECKPOINT_INTERVAL);
 }
 
-static int send_checkpoint(struct wtri_drain *drain, enum wtri_block_kind kind)
+/* True if the sink was full and has made room, so that the same can be sent again. */
+static bool has_rotated(struct wtri_drain *drain, int *error)
 {
-    return wtri_encode_checkpoint(&drain->memory->encoder, kind, wtri_clock_sync(),
-                                  drain->watermark);
+    return *error == -EXFULL && drain->rotate && (*error = drain->rotate(drain->owner)) == 0;
 }
 
-/* The chunk's tracepoints go first, and a fresh sync point to date it by. */
+static int send_checkpoint(struct wtri_drain *drain, enum wtri_block_kind kind)
+{
+    const struct wtri_sync sync = wtri_clock_sync();
+    int error = wtri_encode_checkpoint(&drain->memory->encoder, kind, sync, drain->watermark);
+    if (has_rotated(drain, &error))
+        error = wtri_encode_checkpoint(&drain->memory->encoder, kind, sync, drain->watermark);
+    return error;
+}
+
+/* The chunk's tracepoints go first, and a fresh sync point to date it by. Without one, only those.
+ */
+static int send(struct wtri_drain *drain, const struct wtri_chunk *chunk, uint8_t *payload)
+{
+    struct wtri_encoder *const encoder = &drain->memory->encoder;
+    int error;
+    do {
+        error = wtri_catalog_send(encoder);
+        if (!error && chunk && chunk->last_ticks > encoder->totals.sync.ticks &&
+            checkpoint_is_due(encoder))
+            error = send_checkpoint(drain, WTRI_BLOCK_CHECKPOINT);
+        if (!error && chunk)
+            error = wtri_encode_chunk(encoder, chunk, payload);
+    } while (has_rotated(drain, &error));
+    return error;
+}
+
 static int send_chunk(struct pass *pass, const struct wtri_chunk *chunk, uint8_t *payload)
 {
-    struct wtri_encoder *const encoder = &pass->drain->memory->encoder;
-    int error = wtri_catalog_send(encoder);
-    if (!error && chunk->last_ticks > encoder->totals.sync.ticks && checkpoint_is_due(encoder))
-        error = send_checkpoint(pass->drain, WTRI_BLOCK_CHECKPOINT);
-    if (!error)
-        error = wtri_encode_chunk(encoder, chunk, payload);
+    struct wtri_drain *const drain = pass->drain;
+    const int error = send(drain, chunk, payload);
+    if (!error) {
+        WTRI_SET(drain->delivered, WTRI_GET(drain->delivered) + chunk->count);
+        WTRI_SET(drain->lost, WTRI_GET(drain->lost) + chunk->lost);
+    }
     pass->found_loss |= chunk->lost > 0;
     return error;
 }
@@ -185,6 +215,11 @@ static int visit(struct pass *pass, struct wtri_writer *writer)
         const int error = result == WTRI_READ_CHUNK ? send_chunk(pass, &chunk, payload) : 0;
         if (error)
             return error;
+        if (result == WTRI_READ_CHUNK && chunk.lost > 0) {
+            const bool is_same = WTRI_GET(lane->losing_stream) == chunk.thread.stream;
+            WTRI_SET(lane->lost, chunk.lost + (is_same ? WTRI_GET(lane->lost) : 0));
+            WTRI_SET(lane->losing_stream, chunk.thread.stream);
+        }
         lane->position = next;
         release_buffers(writer, lane);
         wtri_drain_note_progress(pass->drain);
@@ -219,13 +254,14 @@ static int make_pass(struct wtri_drain *drain, bool is_last)
     struct wtri_encoder *const encoder = &drain->memory->encoder;
     const bool was_stalled = drain->stalled;
     const uint32_t count = WTRI_ACQUIRE(wtri_process.writer_count);
-    int error = wtri_catalog_send(encoder);
+    int error = send(drain, NULL, NULL);
     for (uint32_t i = 0; !error && i < count; i++)
-        if (wtri_writer_at(i)->role != WTRI_ROLE_CALLBACK || !drain->has_traced)
+        if (wtri_drain_reads(drain, wtri_writer_at(i)) &&
+            (wtri_writer_at(i)->role != WTRI_ROLE_CALLBACK || !drain->has_traced))
             error = visit(&pass, wtri_writer_at(i));
     if (was_stalled && !error && !pass.found_loss)
         drain->stalled = false;
-    if (!error)
+    if (!error && !drain->only_exceptions)
         error = visit_unrecorded(&pass);
     if (error)
         return error;
@@ -265,9 +301,11 @@ int wtri_drain_run(struct wtri_drain *drain)
 
 uint64_t wtri_drain_backlog(const struct wtri_drain *drain)
 {
-    uint64_t backlog = wtri_process.unrecorded - drain->memory->unrecorded.record;
+    uint64_t backlog =
+        drain->only_exceptions ? 0 : wtri_process.unrecorded - drain->memory->unrecorded.record;
     for (uint32_t i = WTRI_ACQUIRE(wtri_process.writer_count); i-- > 0;)
-        backlog += wtri_ring_goal(&wtri_writer_at(i)->view).records -
-                   drain->memory->lanes[i].position.record;
+        if (wtri_drain_reads(drain, wtri_writer_at(i)))
+            backlog += wtri_ring_goal(&wtri_writer_at(i)->view).records -
+                       drain->memory->lanes[i].position.record;
     return backlog;
 }

@@ -17,12 +17,13 @@
 
 enum {
     WTRI_SUBSCRIPTIONS_MAX = 16,
-    WTRI_DRAINS_MAX = WTRI_SUBSCRIPTIONS_MAX + 4 /* and outputs, while one replaces another */
+    WTRI_DRAINS_MAX = WTRI_SUBSCRIPTIONS_MAX + 6 /* and outputs, while one replaces another */
 };
 
 /* A drain's place in one ring. */
 struct wtri_lane {
     struct wtri_position position;
+    _Atomic uint64_t losing_stream, lost; /* for the status */
     _Atomic uint64_t
         unread; /* the oldest buffer that the drain still needs; released after a copy */
 };
@@ -50,6 +51,10 @@ struct wtri_drain {
     _Alignas(64) _Atomic uint64_t progress; /* changes while the sink is getting somewhere */
     bool retries;                           /* a sink error is waited out, and is not the end */
     bool has_traced;
+    _Atomic bool only_exceptions;
+    int (*rotate)(void *owner); /* for a sink that says -EXFULL */
+    const char *_Atomic kind;
+    _Atomic uint64_t delivered, lost;
     uint64_t watermark;
 };
 
@@ -79,6 +84,12 @@ static inline void wtri_drain_note_progress(struct wtri_drain *drain)
     WTRI_SET(drain->progress, WTRI_GET(drain->progress) + 1);
 }
 
+static inline bool wtri_drain_reads(const struct wtri_drain *drain,
+                                    const struct wtri_writer *writer)
+{
+    return !WTRI_GET(drain->only_exceptions) || writer->role == WTRI_ROLE_EXCEPTION;
+}
+
 /* waiting.c: how writers and flushers wait for drains. All of it is signal-safe. */
 
 void wtri_drain_wake(struct wtri_drain *drain);
@@ -94,6 +105,9 @@ bool wtri_drains_have_read(const struct wtri_writer *writer);
 
 /* Gives up on a drain after `patience` without progress. Returns 0 or a negative errno. */
 int wtri_drains_flush(uint32_t drains, uint64_t patience);
+
+/* As wtr_flush. */
+int wtri_flush(uint64_t patience);
 
 /* Waits for the end of a drain that was asked to end. False if it gave up. */
 bool wtri_drain_await_end(struct wtri_drain *drain, uint64_t patience);

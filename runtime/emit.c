@@ -1,13 +1,14 @@
 /*
  * The fast paths: a short record that fits the open buffer, on an attached thread. They take no
  * lock, make no atomic read-modify-write and no system call. Anything else, and any doubt, goes to
- * wtri_write_record before a byte is committed.
+ * wtri_hit before a byte is committed.
  *
  * The CPU hides some fifty instructions behind a clock read, and each one beyond shows in the
  * benchmark. So the paths are written once over an array and inlined into each entry point, where
  * the count is a constant and the array becomes registers.
  */
 #include "configure.h"
+#include "hit.h"
 #include "process.h"
 
 #include <wraptrace/site.h>
@@ -155,7 +156,7 @@ static bool write_bytes(const struct wtri_point *point, const uint64_t *words)
                   wtri_trailer_word(point->definition.id, length) | delta);
 }
 
-static void emit_array(const struct wtri_point *point, const uint64_t *words)
+static void emit_array(struct wtri_point *point, const uint64_t *words)
 {
     const unsigned path = WTRI_GET(point->path);
     const bool written = path == WTRI_PATH_WORDS ? write_words(point, words, point->op_count)
@@ -163,7 +164,7 @@ static void emit_array(const struct wtri_point *point, const uint64_t *words)
                              ? write_string(point, words, point->op_count, point->string_index)
                              : path == WTRI_PATH_BYTES && write_bytes(point, words);
     if (!written)
-        wtri_write_record(point, words);
+        wtri_hit(point, words);
 }
 
 void wtr_site_emit(const wtr_site *site, const uint64_t *words)
@@ -175,19 +176,18 @@ void wtr_site_emit(const wtr_site *site, const uint64_t *words)
 
 #define OUT_OF_LINE static __attribute__((noinline))
 
-OUT_OF_LINE void spill(const struct wtri_point *point, uint64_t a, uint64_t b, uint64_t c,
-                       uint64_t d)
+OUT_OF_LINE void spill(struct wtri_point *point, uint64_t a, uint64_t b, uint64_t c, uint64_t d)
 {
     emit_array(point, (const uint64_t[]){a, b, c, d});
 }
 
-OUT_OF_LINE void emit_string_word(const struct wtri_point *point, uint64_t a, uint64_t b)
+OUT_OF_LINE void emit_string_word(struct wtri_point *point, uint64_t a, uint64_t b)
 {
     if (!write_string(point, (const uint64_t[]){a, b}, 2, 0))
         spill(point, a, b, 0, 0);
 }
 
-OUT_OF_LINE void emit_word_string(const struct wtri_point *point, uint64_t a, uint64_t b)
+OUT_OF_LINE void emit_word_string(struct wtri_point *point, uint64_t a, uint64_t b)
 {
     if (!write_string(point, (const uint64_t[]){a, b}, 2, 1))
         spill(point, a, b, 0, 0);
@@ -195,7 +195,7 @@ OUT_OF_LINE void emit_word_string(const struct wtri_point *point, uint64_t a, ui
 
 void wtr_site_emit2(const wtr_site *site, uint64_t a, uint64_t b)
 {
-    const struct wtri_point *const point = site->point;
+    struct wtri_point *const point = site->point;
     const unsigned path = WTRI_GET(point->path);
     if (WTRI_LIKELY(path == WTRI_PATH_WORDS && write_words(point, (const uint64_t[]){a, b}, 2)))
         return;
@@ -209,7 +209,7 @@ void wtr_site_emit2(const wtr_site *site, uint64_t a, uint64_t b)
 
 void wtr_site_emit4(const wtr_site *site, uint64_t a, uint64_t b, uint64_t c, uint64_t d)
 {
-    const struct wtri_point *const point = site->point;
+    struct wtri_point *const point = site->point;
     if (WTRI_UNLIKELY(WTRI_GET(point->path) != WTRI_PATH_WORDS ||
                       !write_words(point, (const uint64_t[]){a, b, c, d}, 4)))
         spill(point, a, b, c, d);

@@ -13,8 +13,7 @@ enum {
     NAMES_MAX = 100000
 };
 
-/* Returns whether the pid is in the name. */
-static bool expand(struct wtri_text *name, const char *pattern)
+bool wtri_file_expand(struct wtri_text *name, const char *pattern)
 {
     char date[WTRI_DATE_SIZE];
     wtri_put_date(date, (int64_t)(wtri_wall() / WTRI_SECOND));
@@ -36,8 +35,7 @@ static bool expand(struct wtri_text *name, const char *pattern)
     return has_pid;
 }
 
-/* False if the name has become too long. */
-static bool add_suffix(struct wtri_text name, uint32_t pid, unsigned attempt)
+bool wtri_file_add_suffix(struct wtri_text name, uint32_t pid, unsigned attempt)
 {
     if (attempt > 0) {
         wtri_text_char(&name, '.');
@@ -106,7 +104,7 @@ static int open_first_free(struct wtri_file *file, struct wtri_text name, bool n
     int error = -EBUSY;
     for (unsigned attempt = needs_suffix; error == -EBUSY && attempt < (is_system ? 1 : NAMES_MAX);
          attempt++) {
-        error = add_suffix(name, wtri_process.pid, attempt)
+        error = wtri_file_add_suffix(name, wtri_process.pid, attempt)
                     ? claim(file, may_replace && attempt == 0, access)
                     : -ENAMETOOLONG;
     }
@@ -116,7 +114,7 @@ static int open_first_free(struct wtri_file *file, struct wtri_text name, bool n
 int wtri_file_open(struct wtri_file *file, const struct wtri_path *path, bool keep, int access)
 {
     struct wtri_text name = {file->name, 0, sizeof file->name};
-    const bool has_pid = expand(&name, path->pattern);
+    const bool has_pid = wtri_file_expand(&name, path->pattern);
     const bool inherited = path->owner != wtri_process.pid;
     return open_first_free(file, name, inherited && !has_pid, !keep && !inherited, access);
 }
@@ -136,7 +134,8 @@ int wtri_file_move_aside(const struct wtri_file *file, uint32_t pid)
     static char aside[sizeof file->name]; /* too much for a signal stack; callers hold the lock */
     struct wtri_text name = {aside, 0, sizeof aside};
     wtri_text_string(&name, file->name);
-    for (unsigned attempt = 1; attempt < NAMES_MAX && add_suffix(name, pid, attempt); attempt++) {
+    for (unsigned attempt = 1; attempt < NAMES_MAX && wtri_file_add_suffix(name, pid, attempt);
+         attempt++) {
         /* Whoever holds the lock on NAME is the only one to rename it, so this does not race. */
         struct stat status;
         if (lstat(aside, &status) != 0)

@@ -2,6 +2,7 @@
 #ifndef WTRI_FILE_H
 #define WTRI_FILE_H
 
+#include "core/text.h"
 #include "system.h"
 
 #include <limits.h>
@@ -20,6 +21,12 @@ struct wtri_file {
     off_t size;
     char name[PATH_MAX + 32];
 };
+
+/* Appends the pattern with its %p, %d and %t filled in. Returns whether the pid is in it. */
+bool wtri_file_expand(struct wtri_text *name, const char *pattern);
+
+/* Ends the name with nothing, .PID, .PID.2 and so on. False if that makes it too long. */
+bool wtri_file_add_suffix(struct wtri_text name, uint32_t pid, unsigned attempt);
 
 /*
  * Opens and locks the file, but leaves its content. If it belongs to another process, or `keep` is

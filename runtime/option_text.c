@@ -29,7 +29,7 @@ int wtri_span_fail(struct wtri_span span, const char *format, ...)
     return wtri_fail(-EINVAL, "at position %td: %s", span.text - span.origin + 1, cause);
 }
 
-static size_t edit_distance(struct wtri_span span, const char *word)
+size_t wtri_span_distance(struct wtri_span span, const char *word)
 {
     const size_t size = strnlen(word, WORD_MAX);
     size_t row[WORD_MAX + 1];
@@ -46,17 +46,23 @@ static size_t edit_distance(struct wtri_span span, const char *word)
     return row[size];
 }
 
-int wtri_span_unknown(struct wtri_span span, const char *what, const char *const *words,
-                      size_t count, size_t stride)
+const char *wtri_span_nearest(struct wtri_span span, const char *const *words, size_t count,
+                              size_t stride)
 {
     const char *nearest = words[0];
     for (size_t i = 1; i < count; i++) {
         const char *const word = words[i * stride / sizeof *words];
-        if (edit_distance(span, word) < edit_distance(span, nearest))
+        if (wtri_span_distance(span, word) < wtri_span_distance(span, nearest))
             nearest = word;
     }
+    return nearest;
+}
+
+int wtri_span_unknown(struct wtri_span span, const char *what, const char *const *words,
+                      size_t count, size_t stride)
+{
     return wtri_span_fail(span, "unknown %s '%.*s'; the nearest is '%s'", what, quoted_size(span),
-                          span.text, nearest);
+                          span.text, wtri_span_nearest(span, words, count, stride));
 }
 
 struct wtri_span wtri_span_after(struct wtri_span span, size_t count)
@@ -156,6 +162,15 @@ int wtri_span_size(struct wtri_span span, uint64_t least, uint64_t most, uint64_
     if (*out > most)
         return wtri_span_fail(span, "'%.*s' is too large; the most is %" PRIu64 "m",
                               quoted_size(span), span.text, most >> 20);
+    return 0;
+}
+
+int wtri_span_count(struct wtri_span span, uint64_t least, uint64_t most, uint64_t *out)
+{
+    static const struct unit none[] = {{"", 1}, {0}};
+    if (!to_quantity(span, none, out) || *out < least || *out > most)
+        return wtri_span_fail(span, "'%.*s' is not a number from %" PRIu64 " to %" PRIu64,
+                              quoted_size(span), span.text, least, most);
     return 0;
 }
 

@@ -20,10 +20,16 @@ int wtri_span_fail(struct wtri_span span, const char *format, ...) WTRI_PRINTF(2
 int wtri_span_unknown(struct wtri_span span, const char *what, const char *const *words,
                       size_t count, size_t stride);
 
+/* The word that is fewest edits away, and how many. These two cannot fail. */
+const char *wtri_span_nearest(struct wtri_span span, const char *const *words, size_t count,
+                              size_t stride);
+size_t wtri_span_distance(struct wtri_span span, const char *word);
+
 /* Takes the text up to the next comma outside braces off `list`, without the blanks around it. */
 int wtri_span_next(struct wtri_span *list, struct wtri_span *item);
 
 int wtri_span_size(struct wtri_span span, uint64_t least, uint64_t most, uint64_t *out);
+int wtri_span_count(struct wtri_span span, uint64_t least, uint64_t most, uint64_t *out);
 int wtri_span_duration(struct wtri_span span, uint64_t *nanoseconds);
 int wtri_span_path(struct wtri_span span, struct wtri_path *out);
 

@@ -1,7 +1,7 @@
 #include "options.h"
 
 #include "core/spec.h"
-#include "option_text.h"
+#include "hit.h"
 #include "report.h"
 
 #include <errno.h>
@@ -18,82 +18,24 @@ enum {
 
 #define MEMORY_MAX (UINT64_C(1) << 40)
 
-/* A rule is a byte of destinations, a byte that says whether it only clears them, and a spec. */
-enum {
-    RULE_SPEC = 2
-};
+/* Each option's row has the function that takes its value, and a parameter for it. */
+typedef int setter(struct wtri_options *options, struct wtri_span value, size_t parameter);
 
-static size_t rule_size(const char *rule)
-{
-    return RULE_SPEC + strlen(rule + RULE_SPEC) + 1;
-}
-
-/* A rule undoes all that an equal, earlier one did. So toggling never fills the table. */
-static void drop_earlier_twin(struct wtri_options *options, const char *latest)
-{
-    const size_t size = rule_size(latest);
-    for (char *rule = options->rules; rule < latest; rule += rule_size(rule)) {
-        if (rule_size(rule) == size && memcmp(rule, latest, size) == 0) {
-            memmove(rule, rule + size, (size_t)(latest - rule));
-            options->rules_size -= size;
-            return;
-        }
-    }
-}
-
-static int add_rule(struct wtri_options *options, unsigned destinations, bool clears,
-                    struct wtri_span spec)
-{
-    char *const rule = options->rules + options->rules_size;
-    if (RULE_SPEC + spec.size + 1 > sizeof options->rules - options->rules_size)
-        return wtri_span_fail(spec, "the selections exceed 64 KiB; 'none' starts afresh");
-    rule[0] = (char)destinations;
-    rule[1] = (char)clears;
-    *wtri_store_bytes((uint8_t *)rule + RULE_SPEC, spec.text, spec.size) = '\0';
-    size_t position;
-    const char *const error = wtri_spec_check(rule + RULE_SPEC, &position);
-    if (error)
-        return wtri_span_fail(wtri_span_after(spec, position), "%s", error);
-    options->rules_size += rule_size(rule);
-    drop_earlier_twin(options, rule);
-    return 0;
-}
-
-unsigned wtri_options_destinations(const struct wtri_options *options,
-                                   const struct wtri_definition *definition)
-{
-    unsigned destinations = 0;
-    const char *const end = options->rules + options->rules_size;
-    for (const char *rule = options->rules; rule < end; rule += rule_size(rule)) {
-        const unsigned mask = (uint8_t)rule[0];
-        const bool clears = rule[1];
-        const enum wtri_verdict verdict = wtri_spec_match(rule + RULE_SPEC, definition);
-        if (verdict == (clears ? WTRI_INCLUDED : WTRI_EXCLUDED))
-            destinations &= ~mask;
-        else if (verdict == WTRI_INCLUDED)
-            destinations |= mask;
-    }
-    return destinations;
-}
-
-static int set_maximal(struct wtri_options *options, struct wtri_span value)
-{
-    return add_rule(options, WTRI_TO_MAXIMAL, false, value);
-}
-
-static int set_none(struct wtri_options *options, struct wtri_span value)
+static int set_destination(struct wtri_options *options, struct wtri_span value,
+                           size_t destinations)
 {
     if (value.size > 0)
-        return add_rule(options, WTRI_TO_ALL, true, value);
-    options->rules_size = 0;
+        return wtri_rules_add(options, (unsigned)destinations, value);
+    options->rules_size = 0; /* a bare `none` */
     return 0;
 }
 
-static int set_buffers(struct wtri_options *options, struct wtri_span value)
+static int set_buffers(struct wtri_options *options, struct wtri_span value, size_t unused)
 {
     /* OpenJ9's second word is accepted; `wait=` does its job here. */
     static const char *const modes[] = {"dynamic", "nodynamic"};
     struct wtri_span size;
+    (void)unused;
     if (wtri_span_next(&value, &size))
         return -EINVAL;
     value = wtri_span_trim(value);
@@ -102,62 +44,168 @@ static int set_buffers(struct wtri_options *options, struct wtri_span value)
     return wtri_span_size(size, WTRI_BUFFER_MIN, WTRI_BUFFER_MAX, &options->buffer_size);
 }
 
-static int set_ring(struct wtri_options *options, struct wtri_span value)
+#define FIELD(name) offsetof(struct wtri_options, name)
+
+static void *field_of(struct wtri_options *options, size_t offset)
 {
-    return wtri_span_size(value, UINT64_C(2) * WTRI_BUFFER_MIN, MEMORY_MAX, &options->ring_size);
+    return (char *)options + offset;
 }
 
-static int set_memory(struct wtri_options *options, struct wtri_span value)
+static int set_size(struct wtri_options *options, struct wtri_span value, size_t field)
 {
-    return wtri_span_size(value, MEMORY_MIN, MEMORY_MAX, &options->memory);
+    const uint64_t least = field == FIELD(ring_size)    ? 2 * WTRI_BUFFER_MIN
+                           : field == FIELD(memory)     ? MEMORY_MIN
+                           : field == FIELD(max_record) ? MAX_RECORD_MIN
+                                                        : 0;
+    const bool is_memory = field == FIELD(ring_size) || field == FIELD(memory);
+    return wtri_span_size(value, least, is_memory ? MEMORY_MAX : WTRI_RECORD_MAX,
+                          field_of(options, field));
 }
 
-static int set_max_record(struct wtri_options *options, struct wtri_span value)
+static int set_time(struct wtri_options *options, struct wtri_span value, size_t field)
 {
-    return wtri_span_size(value, MAX_RECORD_MIN, WTRI_RECORD_MAX, &options->max_record);
+    uint64_t *const time = field_of(options, field);
+    if (field == FIELD(wait) && wtri_span_is(value, "forever")) {
+        *time = WTRI_FOREVER;
+        return 0;
+    }
+    const char last = value.text[value.size - 1];
+    if (field == FIELD(wait) || last < '0' || last > '9')
+        return wtri_span_duration(value, time);
+    const int error = wtri_span_count(value, 0, UINT32_MAX, time); /* OpenJ9's bare milliseconds */
+    *time *= WTRI_MILLISECOND;
+    return error;
 }
 
-static int set_wait(struct wtri_options *options, struct wtri_span value)
+static int set_path(struct wtri_options *options, struct wtri_span value, size_t field)
 {
-    options->wait = WTRI_FOREVER;
-    return wtri_span_is(value, "forever") ? 0 : wtri_span_duration(value, &options->wait);
+    return wtri_span_path(value, field_of(options, field));
 }
 
-static int set_output(struct wtri_options *options, struct wtri_span value)
-{
-    return wtri_span_path(value, &options->output);
-}
-
-static int set_persist(struct wtri_options *options, struct wtri_span value)
-{
-    return wtri_span_path(value, &options->persist);
-}
-
-static int set_crash(struct wtri_options *options, struct wtri_span value)
-{
-    return wtri_span_path(value, &options->crash);
-}
-
-static int set_keep(struct wtri_options *options, struct wtri_span value)
+static int set_flag(struct wtri_options *options, struct wtri_span value, size_t field)
 {
     (void)value;
-    options->keep = true;
+    if (field == FIELD(requests.suspend) || field == FIELD(requests.resume))
+        options->requests.suspend = options->requests.resume = false; /* the later one counts */
+    *(bool *)field_of(options, field) = true;
     return 0;
+}
+
+static int clear_flag(struct wtri_options *options, struct wtri_span value, size_t field)
+{
+    (void)value;
+    *(bool *)field_of(options, field) = false;
+    return 0;
+}
+
+static int set_thread_count(struct wtri_options *options, struct wtri_span value, size_t field)
+{
+    uint64_t count;
+    if (wtri_span_count(value, 0, WTRI_THREAD_COUNT_MAX, &count))
+        return -EINVAL;
+    if (field == FIELD(suspend_count) && count == 0) { /* a thread starts at n - 1, as at -1 */
+        field = FIELD(resume_count);
+        count = 1;
+    }
+    *(uint32_t *)field_of(options, field) = (uint32_t)count;
+    if (options->suspend_count && options->resume_count)
+        return wtri_span_fail(value, "only one of 'suspendcount' and 'resumecount' can be given");
+    return 0;
+}
+
+static int set_output(struct wtri_options *options, struct wtri_span value, size_t kind)
+{
+    struct wtri_output_option *const output = &options->outputs[kind];
+    struct wtri_span name;
+    struct wtri_span size;
+    uint64_t generations = 0;
+    output->size = 0;
+    options->requests.outputs[kind] = true;
+    if (wtri_span_next(&value, &name) || wtri_span_next(&value, &size))
+        return -EINVAL;
+    name = wtri_span_unbrace(name);
+    value = wtri_span_trim(value);
+    if (name.size == 0)
+        return wtri_span_fail(name, "the file name is missing");
+    if (wtri_span_path(name, &output->path) ||
+        ((size.size > 0 || value.size > 0) && wtri_span_size(size, 1, MEMORY_MAX, &output->size)) ||
+        (value.size > 0 && wtri_span_count(value, 2, WTRI_GENERATIONS_MAX, &generations)))
+        return -EINVAL;
+    output->generations = (uint32_t)generations;
+    if (generations > 0 && !memchr(name.text, '#', name.size))
+        return wtri_span_fail(name, "generations need a '#' in the file name");
+    return 0;
+}
+
+static int set_triggers(struct wtri_options *options, struct wtri_span value, size_t unused)
+{
+    (void)unused;
+    return wtri_triggers_parse(options, value);
+}
+
+static int set_properties(struct wtri_options *options, struct wtri_span value, size_t unused)
+{
+    (void)unused;
+    return wtri_properties_parse(options, value);
 }
 
 static const struct option {
     const char *name;
-    int (*set)(struct wtri_options *options, struct wtri_span value);
+    setter *set;
+    size_t parameter;
     const char *example; /* of the value; NULL if it takes none */
     bool value_is_optional;
+    const char *help;
 } table[] = {
-    {"maximal", set_maximal, "all{level3}", false}, {"none", set_none, "shop", true},
-    {"output", set_output, "trace.wtr", false},     {"persist", set_persist, "rings.wtr", false},
-    {"crash", set_crash, "crash.wtr", false},       {"keep", set_keep, NULL, true},
-    {"buffers", set_buffers, "64k", false},         {"ring", set_ring, "1m", false},
-    {"memory", set_memory, "256m", false},          {"wait", set_wait, "100ms", false},
-    {"maxrecord", set_max_record, "16m", false},
+    /* clang-format off */
+    {"maximal", set_destination, WTRI_TO_MAXIMAL, "all{level3}", false, "record with arguments"},
+    {"minimal", set_destination, WTRI_TO_MINIMAL, "shop", false, "record without arguments"},
+    {"count", set_destination, WTRI_TO_COUNT, "shop.sold", false, "count hits"},
+    {"print", set_destination, WTRI_TO_PRINT, "shop.*", false, "print to standard error at once"},
+    {"iprint", set_destination, WTRI_TO_IPRINT, "all{entry;exit}", false, "the same, indented"},
+    {"exception", set_destination, WTRI_TO_EXCEPTION, "all{exception}", false,
+     "record in a ring that other records cannot flood"},
+    {"none", set_destination, 0, "shop", true, "clear all destinations; of all without a value"},
+    {"output", set_output, WTRI_OUTPUT_ALL, "trace.wtr", false,
+     "write all records to FILE, {FILE,SIZE} or {FILE#,SIZE,GENERATIONS}"},
+    {"exception.output", set_output, WTRI_OUTPUT_EXCEPTIONS, "rare.wtr", false,
+     "the same for the exception rings alone"},
+    {"persist", set_path, FIELD(persist), "rings.wtr", false, "keep the rings in a mapped file"},
+    {"crash", set_path, FIELD(crash), "crash.wtr", false, "snap on a fatal signal"},
+    {"keep", set_flag, FIELD(keep), NULL, true, "replace no file: add the pid to the name"},
+    {"buffers", set_buffers, 0, "64k", false, "the size of one buffer"},
+    {"ring", set_size, FIELD(ring_size), "1m", false, "the size of one thread's ring"},
+    {"memory", set_size, FIELD(memory), "256m", false, "the cap on all rings"},
+    {"wait", set_time, FIELD(wait), "100ms", false, "for a slow subscriber; also 0 or forever"},
+    {"maxrecord", set_size, FIELD(max_record), "16m", false, "cut longer records"},
+    {"maxstringlength", set_size, FIELD(max_string), "64", false, "cut longer strings"},
+    {"suspend", set_flag, FIELD(requests.suspend), NULL, true, "stop all tracing"},
+    {"resume", set_flag, FIELD(requests.resume), NULL, true, "start it again"},
+    {"suspendcount", set_thread_count, FIELD(suspend_count), "1", false,
+     "how many suspendthis stop a thread"},
+    {"resumecount", set_thread_count, FIELD(resume_count), "1", false,
+     "how many resumethis start a thread"},
+    {"fatalassert", set_flag, FIELD(fatal_assert), NULL, true, "abort on a failed assertion"},
+    {"nofatalassert", clear_flag, FIELD(fatal_assert), NULL, true, "only record it"},
+    {"trigger", set_triggers, 0, "tpnid{shop.sold,snap}", false,
+     "act on hits; also group{NAME,ACTION} and slow{SPEC,DURATION,ACTION}"},
+    {"sleeptime", set_time, FIELD(sleep_time), "30s", false, "for the action sleep"},
+    {"control", set_flag, FIELD(control), NULL, true, "accept wraptrace ctl"},
+    {"properties", set_properties, 0, "trace.properties", true, "read options from a file"},
+    {"what", set_flag, FIELD(requests.what), NULL, true, "print the options in force"},
+    {"help", set_flag, FIELD(requests.help), NULL, true, "print this list"},
+    /* clang-format on */
 };
+
+void wtri_options_help(struct wtri_text *out)
+{
+    wtri_text_string(
+        out, "wraptrace options, separated by commas; a value with commas goes in braces:\n");
+    for (const struct option *option = table; option < table + WTRI_COUNT(table); option++)
+        wtri_text_printf(out, "  %s%c%-*s %s\n", option->name, option->example ? '=' : ' ',
+                         28 - (int)strlen(option->name), option->example ? option->example : "",
+                         option->help);
+}
 
 static int parse_option(struct wtri_options *options, struct wtri_span item)
 {
@@ -175,8 +223,11 @@ static int parse_option(struct wtri_options *options, struct wtri_span item)
         if (value.size == 0 && (equals || !option->value_is_optional))
             return wtri_span_fail(value, "'%s' needs a value, as in %s=%s", option->name,
                                   option->name, option->example);
-        return option->set(options, value);
+        return option->set(options, value, option->parameter);
     }
+    if (!equals && (item.text[0] == '!' || memchr(item.text, '{', item.size)))
+        return wtri_span_fail(
+            item, "this is no option; a list of specs goes in braces, as in maximal={all,!shop}");
     return wtri_span_unknown(name, "option", &table[0].name, WTRI_COUNT(table), sizeof *table);
 }
 
@@ -207,31 +258,45 @@ static int check_sizes(const struct wtri_options *options)
     return 0;
 }
 
-int wtri_options_parse(struct wtri_options *options, const char *text)
+int wtri_options_parse_list(struct wtri_options *options, struct wtri_span list)
 {
     static const char prefix[] = "-Xtrace:";
-    struct wtri_span list = wtri_span_trim((struct wtri_span){text, strlen(text), text});
+    list = wtri_span_trim(list);
     if (list.size >= strlen(prefix) && wtri_word_is(list.text, strlen(prefix), prefix))
         list = wtri_span_after(list, strlen(prefix));
-    while (list.size > 0) {
+    int error = 0;
+    while (!error && list.size > 0) {
         struct wtri_span item;
-        if (wtri_span_next(&list, &item) || (item.size > 0 && parse_option(options, item)))
-            return -EINVAL;
+        error = wtri_span_next(&list, &item);
+        if (!error && item.size > 0)
+            error = parse_option(options, item);
     }
-    return check_sizes(options);
+    return error;
+}
+
+int wtri_options_parse(struct wtri_options *options, const char *text)
+{
+    const int error =
+        wtri_options_parse_list(options, (struct wtri_span){text, strlen(text), text});
+    return error ? error : check_sizes(options);
 }
 
 void wtri_options_reset(struct wtri_options *options)
 {
     static const char level_one[] = "all{level1}";
-    memset(options, 0, offsetof(struct wtri_options, rules));
+    memset(options, 0, FIELD(triggers));
+    options->rules_size = 0;
     options->memory = DEFAULT_MEMORY;
     options->wait = 100 * WTRI_MILLISECOND;
     options->max_record = DEFAULT_MAX_RECORD;
-    set_maximal(options, (struct wtri_span){level_one, strlen(level_one), level_one});
+    options->max_string = WTRI_RECORD_MAX;
+    options->sleep_time = 30 * WTRI_SECOND;
+    wtri_rules_add(options, WTRI_TO_MAXIMAL,
+                   (struct wtri_span){level_one, strlen(level_one), level_one});
 }
 
 void wtri_options_copy(struct wtri_options *to, const struct wtri_options *from)
 {
-    memcpy(to, from, offsetof(struct wtri_options, rules) + from->rules_size);
+    memcpy(to, from, FIELD(rules) + from->rules_size);
+    to->requests = (struct wtri_requests){0};
 }

@@ -4,14 +4,10 @@
 #include "own_threads.h"
 #include "process.h"
 #include "report.h"
+#include "rotation.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <inttypes.h>
-#include <sched.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 #include <wraptrace/wraptrace.h>
 
@@ -31,8 +27,8 @@ struct wtri_output {
     bool keep, error_reported;
 
     struct wtri_drain *drain;
-    struct wtri_path path;
-    struct wtri_file file;
+    size_t kind;
+    struct wtri_rotation rotation;
 };
 
 static void set_stage(struct wtri_output *output, enum stage stage)
@@ -47,31 +43,35 @@ static void await_stage_after(struct wtri_output *output, enum stage stage)
         wtri_futex_wait(&output->stage, stage, WTRI_FOREVER);
 }
 
-/* Without either call the table stays shared, and wtri_file_append checks before each write. */
-static bool take_own_descriptors(void)
+static int note_error(struct wtri_output *output, int error, const char *cause)
 {
-    const unsigned unshare_flag = 2; /* CLOSE_RANGE_UNSHARE, from Linux 5.9 */
-    if (syscall(SYS_close_range, 0U, ~0U, unshare_flag) == 0)
-        return true;
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || unshare(CLONE_FILES) != 0)
-        return false;
-    for (rlim_t fd = 0; fd < wtri_min(limit.rlim_cur, 1 << 20); fd++)
-        wtri_close((int)fd);
-    return true;
+    if (error && !output->error_reported) {
+        output->error_reported = true;
+        wtri_report(
+            "cannot write %.250s: %s; what the rings cannot hold meanwhile is counted as lost",
+            output->rotation.file.name, cause);
+    }
+    return error;
 }
 
 static int append_block(const void *block, size_t size, void *user)
 {
     struct wtri_output *const output = user;
-    const int error = wtri_file_append(&output->file, block, size);
-    if (error && !output->error_reported) {
-        output->error_reported = true;
-        wtri_report(
-            "cannot write %.300s: %s; what the rings cannot hold meanwhile is counted as lost",
-            output->file.name, wtri_strerror(error));
-    }
-    return error;
+    /* At start-up the size was checked before the host's tracepoints were loaded. */
+    if (wtri_block_kind_of(block, size) != 0 &&
+        wtri_rotation_check(output->rotation.option.size, WTRI_GET(wtri_limits.buffer_size)) != 0)
+        return note_error(output, -EFBIG, wtr_error_message());
+    if (wtri_rotation_is_due(&output->rotation, block, size))
+        return -EXFULL;
+    const int error = wtri_file_append(&output->rotation.file, block, size);
+    return note_error(output, error, wtri_strerror(error));
+}
+
+static int rotate(void *owner)
+{
+    struct wtri_output *const output = owner;
+    const int error = wtri_rotate(&output->rotation, &output->drain->memory->encoder);
+    return note_error(output, error, wtri_strerror(error));
 }
 
 /* A full disk has no room for a loss notice, but the header's bytes are there already. */
@@ -82,29 +82,29 @@ static void note_unwritten(struct wtri_output *output)
     encoder->header.unwritten = wtri_drain_backlog(output->drain);
     encoder->header.unwritten_ticks = wtri_max(wtri_ticks(), encoder->totals.high + 1);
     wtri_header_encode(&encoder->header, header);
-    if (output->file.is_regular && encoder->offset > 0)
-        wtri_write_all(output->file.fd, header, sizeof header, 0);
+    if (output->rotation.file.is_regular && encoder->offset > 0)
+        wtri_write_all(output->rotation.file.fd, header, sizeof header, 0);
 }
 
 static void *run(void *argument)
 {
     struct wtri_output *const output = argument;
     wtri_thread_begin("wtr-output");
-    wtri_local.has_own_descriptors = take_own_descriptors();
-    output->error = wtri_file_open(&output->file, &output->path, output->keep, O_WRONLY);
+    wtri_take_own_descriptors(); /* if it cannot, wtri_file_append checks before each write */
+    output->error = wtri_rotation_open(&output->rotation, output->keep);
     if (output->error)
         wtri_copy(output->message, wtr_error_message(), strlen(wtr_error_message()));
     set_stage(output, OPENED);
     await_stage_after(output, OPENED);
     if (output->stage == STARTED) {
-        wtri_file_clear(&output->file);
+        wtri_rotation_start(&output->rotation);
         if (wtri_drain_run(output->drain) != 0)
             note_unwritten(output);
-        wtri_file_close(&output->file);
+        wtri_file_close(&output->rotation.file);
         wtri_drain_deactivate(output->drain);
     } else {
         if (!output->error)
-            wtri_file_abandon(&output->file);
+            wtri_file_abandon(&output->rotation.file);
         set_stage(output, GONE);
     }
     wtri_thread_end();
@@ -118,11 +118,13 @@ static void destroy(struct wtri_output *output)
     munmap(output, sizeof *output);
 }
 
-static struct wtri_output *create(const struct wtri_options *options)
+static struct wtri_output *create(const struct wtri_options *options, size_t kind)
 {
     struct wtri_output *const output = wtri_map_pages(sizeof *output);
     if (output) {
-        output->path = options->output;
+        output->kind = kind;
+        output->rotation.option = options->outputs[kind];
+
         output->keep = options->keep;
     }
     return output;
@@ -148,10 +150,13 @@ static int open_file(struct wtri_output *output)
     return error;
 }
 
-int wtri_output_open(const struct wtri_options *options, struct wtri_output **out)
+int wtri_output_open(const struct wtri_options *options, size_t kind, struct wtri_output **out)
 {
-    struct wtri_output *const output = create(options);
-    const int error = open_file(output);
+    int error = wtri_rotation_check(options->outputs[kind].size, wtri_options_buffer_size(options));
+    if (error)
+        return error;
+    struct wtri_output *const output = create(options, kind);
+    error = open_file(output);
     *out = error ? NULL : output;
     return error;
 }
@@ -164,10 +169,12 @@ struct wtri_output *wtri_output_decide(struct wtri_output *output, bool start)
         destroy(output);
         return NULL;
     }
-    wtri_process.output_settled = true;
+    output->drain->only_exceptions = output->kind == WTRI_OUTPUT_EXCEPTIONS;
+    output->drain->kind = output->kind == WTRI_OUTPUT_EXCEPTIONS ? "exception.output" : "output";
+    output->drain->rotate = rotate;
     wtri_drain_activate(output->drain);
     set_stage(output, STARTED);
-    return atomic_exchange(&wtri_process.output, output);
+    return atomic_exchange(&wtri_process.outputs[output->kind], output);
 }
 
 void wtri_output_finish(struct wtri_output *output)
@@ -179,12 +186,12 @@ void wtri_output_finish(struct wtri_output *output)
         output->drain->stalled = true; /* it is stuck in a write, and still uses its memory */
 }
 
-void wtri_output_start_configured(void)
+static void start_configured(size_t kind)
 {
     sigset_t saved;
     wtri_lock(&saved);
-    const bool wanted = *wtri_options()->output.pattern;
-    struct wtri_output *const output = wanted ? create(wtri_options()) : NULL;
+    const bool wanted = *wtri_options()->outputs[kind].path.pattern && !wtri_process.outputs[kind];
+    struct wtri_output *const output = wanted ? create(wtri_options(), kind) : NULL;
     wtri_unlock(&saved);
     if (!wanted)
         return;
@@ -194,13 +201,13 @@ void wtri_output_start_configured(void)
     }
     struct wtri_output *const replaced = wtri_output_decide(output, true);
     if (replaced) /* another thread named a file meanwhile, and that one stands */
-        wtri_output_finish(atomic_exchange(&wtri_process.output, replaced));
+        wtri_output_finish(atomic_exchange(&wtri_process.outputs[kind], replaced));
 }
 
-void wtri_output_start_inherited(void)
+void wtri_outputs_start_configured(void)
 {
-    if (!wtri_process.output_settled && !atomic_exchange(&wtri_process.output_settled, true))
-        wtri_output_start_configured();
+    for (size_t kind = 0; kind < WTRI_OUTPUT_KINDS; kind++)
+        start_configured(kind);
 }
 
 void wtri_output_flush_briefly(void)

@@ -3,9 +3,13 @@
 #include "process.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 int wtri_thread_start(void *(*run)(void *), void *argument)
 {
@@ -33,6 +37,24 @@ void wtri_thread_end(void)
     wtri_process.own_threads--;
 }
 
+static bool unshare_descriptors(void)
+{
+    const unsigned unshare_flag = 2; /* CLOSE_RANGE_UNSHARE, from Linux 5.9 */
+    if (syscall(SYS_close_range, 0U, ~0U, unshare_flag) == 0)
+        return true;
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || unshare(CLONE_FILES) != 0)
+        return false;
+    for (rlim_t fd = 0; fd < wtri_min(limit.rlim_cur, 1 << 20); fd++)
+        wtri_close((int)fd);
+    return true;
+}
+
+bool wtri_take_own_descriptors(void)
+{
+    return wtri_local.has_own_descriptors = unshare_descriptors();
+}
+
 /* It shares the host's descriptors, so they are still open when exit flushes stdio. */
 static void *keep(void *unused)
 {
@@ -54,7 +76,8 @@ static void *keep(void *unused)
 
 void wtri_keeper_start(void)
 {
-    if (wtri_process.main_has_ended && wtri_process.active_drains != 0 &&
+    if (wtri_process.main_has_ended &&
+        (wtri_process.active_drains != 0 || wtri_process.own_threads != 0) &&
         !atomic_exchange(&wtri_process.has_keeper, true))
         wtri_process.has_keeper = wtri_thread_start(keep, NULL) == 0;
 }

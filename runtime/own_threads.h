@@ -2,12 +2,17 @@
 #ifndef WTRI_OWN_THREADS_H
 #define WTRI_OWN_THREADS_H
 
+#include <stdbool.h>
+
 /* Starts a detached thread with all signals blocked. Returns 0 or a negative errno. */
 int wtri_thread_start(void *(*run)(void *), void *argument);
 
 /* The first and last thing that such a thread does. */
 void wtri_thread_begin(const char *name);
 void wtri_thread_end(void);
+
+/* Gives such a thread an empty descriptor table, out of the host's reach. False if it cannot. */
+bool wtri_take_own_descriptors(void);
 
 /*
  * After pthread_exit in main, a process ends with its last thread, and ours never end. In that case

@@ -1,15 +1,16 @@
-/* The general path: measures a record, cuts it to the limit, and writes it in as many parts as it
+/* Measures a record, cuts it to the limit, and writes it in as many parts as it
  * takes. */
 #include "writer.h"
 
 #include "arena.h"
+#include "configure.h"
 
-#include <errno.h>
 #include <wchar.h>
 
 /* The strings and blobs of one record. */
 struct extents {
     size_t sizes[WTRI_ARGS_MAX];
+    bool has_cut_string; /* for `maxstringlength=` */
     size_t count;
     size_t fixed; /* all the record's other bytes, but for the trailer */
 };
@@ -48,6 +49,18 @@ static size_t measure_one(const struct wtri_op *op, const uint64_t *word, size_t
     return op->kind == WTRI_OP_STRING ? strnlen(bytes, bound) : put_wide(NULL, bytes, bound);
 }
 
+/* Moves a cut back to the start of a UTF-8 character. */
+static size_t cut_size(const struct wtri_op *op, const void *bytes, size_t cap)
+{
+    if (op->kind == WTRI_OP_WIDE_STRING)
+        return put_wide(NULL, bytes, cap);
+    size_t size = cap;
+    while (op->kind == WTRI_OP_STRING && size > 0 && cap - size < 3 &&
+           (((const uint8_t *)bytes)[size] & 0xC0) == 0x80)
+        size--;
+    return size;
+}
+
 static void measure(const struct wtri_point *point, const uint64_t *word, size_t limit,
                     struct extents *extents)
 {
@@ -57,8 +70,16 @@ static void measure(const struct wtri_point *point, const uint64_t *word, size_t
          word += words_of(op++)) {
         if (op->kind == WTRI_OP_LONG_DOUBLE)
             extents->fixed += sizeof(wtri_binary128);
-        else if (op->kind > WTRI_OP_LONG_DOUBLE)
-            extents->sizes[extents->count++] = measure_one(op, word, limit);
+        if (op->kind <= WTRI_OP_LONG_DOUBLE)
+            continue;
+        /* Four more, so that a wide character that does not fit shows as well. */
+        const size_t most = op->kind == WTRI_OP_BLOB ? limit : WTRI_GET(wtri_limits.max_string);
+        size_t size = measure_one(op, word, wtri_min(limit, most + 4));
+        if (size > most) {
+            size = cut_size(op, wtri_word_pointer(*word), most);
+            extents->has_cut_string = true;
+        }
+        extents->sizes[extents->count++] = size;
     }
 }
 
@@ -88,18 +109,6 @@ static size_t find_cap(const struct extents *extents, size_t limit)
     return fits;
 }
 
-/* Moves a cut back to the start of a UTF-8 character. */
-static size_t cut_size(const struct wtri_op *op, const void *bytes, size_t cap)
-{
-    if (op->kind == WTRI_OP_WIDE_STRING)
-        return put_wide(NULL, bytes, cap);
-    size_t size = cap;
-    while (op->kind == WTRI_OP_STRING && size > 0 && cap - size < 3 &&
-           (((const uint8_t *)bytes)[size] & 0xC0) == 0x80)
-        size--;
-    return size;
-}
-
 static void put_sized(struct wtri_entry *entry, const struct wtri_op *op, const void *bytes,
                       size_t size)
 {
@@ -124,39 +133,49 @@ static void put_long_double(struct wtri_entry *entry, const uint64_t *words)
     wtri_entry_put(entry, &portable, sizeof portable);
 }
 
-static void pack(struct wtri_writer *writer, const struct wtri_point *point, const uint64_t *word)
+/* Returns whether anything was cut. */
+static bool pack(struct wtri_entry *entry, const struct wtri_point *point, const uint64_t *word,
+                 size_t limit)
 {
-    struct wtri_entry entry = wtri_entry_begin(writer);
-    const size_t limit = wtri_writer_record_limit(writer);
     struct extents extents = {0};
     measure(point, word, limit, &extents);
     const size_t cap = find_cap(&extents, limit);
     const size_t *size = extents.sizes;
-    bool cut = false;
+    bool cut = extents.has_cut_string;
     for (const struct wtri_op *op = point->ops; op < point->ops + point->op_count;
          word += words_of(op++)) {
         if (op->kind <= WTRI_OP_WORD8) {
-            wtri_entry_put(&entry, word, (size_t)op->kind);
+            wtri_entry_put(entry, word, (size_t)op->kind);
         } else if (op->kind == WTRI_OP_LONG_DOUBLE) {
-            put_long_double(&entry, word);
+            put_long_double(entry, word);
         } else {
             const void *const bytes = wtri_word_pointer(word[words_of(op) - 1]);
-            put_sized(&entry, op, bytes, *size > cap ? cut_size(op, bytes, cap) : *size);
+            put_sized(entry, op, bytes, *size > cap ? cut_size(op, bytes, cap) : *size);
             cut |= *size++ > cap;
         }
     }
-    wtri_entry_commit(&entry, point->definition.id, cut);
+    return cut;
 }
 
-void wtri_write_record(const struct wtri_point *point, const uint64_t *words)
+void wtri_write_record(const struct wtri_point *point, const uint64_t *words, bool is_exception)
 {
-    const int saved_errno = errno;
-    struct wtri_writer *const writer = wtri_writer_acquire();
-    if (writer && point->definition.id != 0)
-        pack(writer, point, words);
-    else
+    struct wtri_writer *const writer = wtri_writer_acquire(is_exception);
+    if (writer && point->definition.id != 0) {
+        struct wtri_entry entry = wtri_entry_begin(writer);
+        const bool cut = words && pack(&entry, point, words, wtri_writer_record_limit(writer));
+        wtri_entry_commit(&entry, point->definition.id, cut);
+    } else {
         wtri_count_unrecorded();
+    }
     if (writer)
         wtri_writer_end(writer);
-    errno = saved_errno;
+}
+
+size_t wtri_pack_flat(const struct wtri_point *point, const uint64_t *words, uint8_t *out,
+                      size_t size, bool *cut)
+{
+    struct wtri_entry entry = {0};
+    entry.flat = out;
+    *cut = pack(&entry, point, words, size);
+    return entry.written;
 }

@@ -32,6 +32,7 @@ static struct {
     struct wtri_point *_Atomic newest_component;
     struct wtri_point *_Atomic buckets[BUCKETS];
     bool full_reported;
+    _Atomic bool has_counted;
 } catalog;
 
 /* For sites that the catalog has no room for. Its id of 0 makes the writer count their hits. */
@@ -50,14 +51,18 @@ int wtri_catalog_send(struct wtri_encoder *encoder)
     return wtri_encode_catalog(encoder, entries, size);
 }
 
-static uint32_t hash_of(const struct wtri_definition *definition)
+/* FNV-1a, with the NUL. */
+static uint64_t add_to_hash(uint64_t hash, const char *string)
 {
-    const char *const strings[] = {definition->component, definition->name, definition->format};
-    uint32_t hash = 2166136261U; /* FNV-1a */
-    for (size_t i = 0; i < WTRI_COUNT(strings); i++)
-        for (const char *at = strings[i]; *at; at++)
-            hash = (hash ^ (uint8_t)*at) * 16777619U;
+    do
+        hash = (hash ^ (uint8_t)*string) * 0x100000001B3U;
+    while (*string++);
     return hash;
+}
+
+static uint64_t pair_of(const struct wtri_definition *definition)
+{
+    return add_to_hash(add_to_hash(0xCBF29CE484222325U, definition->component), definition->name);
 }
 
 /* All but the place in the source: sharing a point must not change what a site records. */
@@ -120,24 +125,67 @@ static enum wtri_path_kind quickest_path(const struct wtri_point *point)
         else if (op->kind > WTRI_OP_WORD8)
             path = WTRI_PATH_BYTES;
     }
+    if (path == WTRI_PATH_BYTES && WTRI_GET(wtri_limits.max_string) < WTRI_SHORT_RECORD_MAX)
+        return WTRI_PATH_GENERAL;
     return (uint32_t)point->commit_step > WTRI_GET(wtri_limits.short_record) ? WTRI_PATH_GENERAL
                                                                              : path;
+}
+
+/* Takes from the points' own region. Nothing there is ever resized or released. */
+static void *allocate(void *unused, size_t size)
+{
+    (void)unused;
+    const size_t start = catalog.points_size;
+    if (!wtri_region_grow(&catalog.points, start + size, POINTS_CAPACITY))
+        return NULL;
+    catalog.points_size += wtri_round_up(size, 8);
+    return catalog.points.base + start;
+}
+
+static void compile_for_printing(struct wtri_point *point)
+{
+    struct wtri_template parsed;
+    if (!WTRI_GET(point->compiled) && !wtri_template_parse(point->definition.format, &parsed))
+        WTRI_RELEASE(point->compiled,
+                     wtri_tracepoint_compile(&point->definition, &parsed,
+                                             &(struct wtri_allocator){allocate, NULL}));
+}
+
+static bool is_fatal(const struct wtri_point *point)
+{
+    return point->definition.kind == WTR_KIND_ASSERTION && WTRI_GET(wtri_limits.fatal_assert);
+}
+
+/* Only a point that is recorded in full and nothing else takes a fast path. */
+static void choose_path(struct wtri_point *point)
+{
+    const bool is_plain = WTRI_GET(point->destinations) == WTRI_TO_MAXIMAL &&
+                          !WTRI_GET(point->triggers) && !is_fatal(point);
+    WTRI_SET(point->path, (uint8_t)(is_plain ? quickest_path(point) : WTRI_PATH_GENERAL));
 }
 
 static void select_point(struct wtri_point *point)
 {
     const uint32_t short_record = WTRI_GET(wtri_limits.short_record);
-    WTRI_SET(point->string_max,
-             (uint8_t)(short_record - wtri_min((uint32_t)point->commit_step, short_record)));
-    WTRI_SET(point->destinations,
-             (uint8_t)wtri_options_destinations(wtri_options(), &point->definition));
-    WTRI_SET(point->path, (uint8_t)quickest_path(point));
+    const uint32_t room =
+        short_record - (uint32_t)wtri_min((uint32_t)point->commit_step, short_record);
+    const unsigned destinations = wtri_rules_match(wtri_options(), &point->definition);
+    if (is_fatal(point) || (destinations & (WTRI_TO_PRINT | WTRI_TO_IPRINT)))
+        compile_for_printing(point);
+    if (destinations & WTRI_TO_COUNT)
+        catalog.has_counted = true;
+    WTRI_SET(point->string_max, (uint8_t)wtri_min(room, WTRI_GET(wtri_limits.max_string)));
+    WTRI_SET(point->destinations, (uint8_t)destinations);
+    WTRI_SET(point->triggers, wtri_triggers_match(wtri_options(), &point->definition));
+    choose_path(point);
 }
 
+/* While tracing is suspended only triggers are on, since one of them may resume it. */
 static void select_site(wtr_site *site)
 {
     const struct wtri_point *const point = site->point;
-    const bool enabled = point && WTRI_GET(point->destinations) != 0;
+    const bool enabled = point && (WTRI_GET(point->triggers) || (WTRI_GET(point->destinations) &&
+                                                                 !WTRI_GET(wtri_limits.suspended)));
     __atomic_store_n(&site->state, enabled ? WTR_SITE_ON_ : WTR_SITE_OFF_, __ATOMIC_RELEASE);
 }
 
@@ -146,13 +194,36 @@ static struct site_slot *site_slot(size_t index)
     return (struct site_slot *)catalog.sites.base + index;
 }
 
+void wtri_points_switch(void)
+{
+    for (size_t i = 0; i < catalog.site_count; i++)
+        if (site_slot(i)->site)
+            select_site(site_slot(i)->site);
+}
+
 void wtri_points_select(void)
 {
     for (struct wtri_point *point = catalog.newest; point; point = point->older)
         select_point(point);
-    for (size_t i = 0; i < catalog.site_count; i++)
-        if (site_slot(i)->site)
-            select_site(site_slot(i)->site);
+    wtri_points_switch();
+}
+
+struct wtri_point *wtri_newest_point(void)
+{
+    return catalog.newest;
+}
+
+struct wtri_point *wtri_newest_counted(void)
+{
+    return catalog.has_counted ? wtri_newest_point() : NULL;
+}
+
+void wtri_points_clear_counts(void)
+{
+    for (struct wtri_point *point = wtri_newest_counted(); point; point = point->older) {
+        WTRI_SET(point->count, 0);
+        WTRI_SET(point->count_recorded, 0);
+    }
 }
 
 static struct wtri_point *find_component(const char *component)
@@ -171,15 +242,15 @@ static struct wtri_point *add_point(struct wtri_description *description, uint32
     const size_t point_size = sizeof(struct wtri_point) + op_count * sizeof *ops;
     const size_t entry_size = wtri_definition_size(definition);
     if (entry_size > WTRI_ENTRY_MAX ||
-        !wtri_region_grow(&catalog.entries, catalog.entries_size + entry_size, WTRI_CATALOG_MAX) ||
-        !wtri_region_grow(&catalog.points, catalog.points_size + point_size, POINTS_CAPACITY))
+        !wtri_region_grow(&catalog.entries, catalog.entries_size + entry_size, WTRI_CATALOG_MAX))
+        return NULL;
+    struct wtri_point *const point = allocate(NULL, point_size);
+    if (!point)
         return NULL;
 
-    struct wtri_point *const point =
-        (struct wtri_point *)(catalog.points.base + catalog.points_size);
     struct wtri_point *const first = find_component(definition->component);
     uint8_t *const entry = catalog.entries.base + catalog.entries_size;
-    catalog.points_size += point_size;
+
     definition->id = ++catalog.last_id;
     definition->number = (first ? first : point)->numbers_given++;
     wtri_definition_encode(definition, entry);
@@ -190,6 +261,7 @@ static struct wtri_point *add_point(struct wtri_description *description, uint32
     point->op_count = (uint8_t)op_count;
     wtri_store_bytes((uint8_t *)point->ops, ops, op_count * sizeof *ops);
     point->hash = hash;
+    point->pair = pair_of(definition);
     lay_out(point);
     select_point(point);
 
@@ -208,7 +280,7 @@ static struct wtri_point *intern(const wtr_site *site)
     static struct wtri_description description; /* too much for a signal stack; the lock is held */
     const struct wtri_definition *const definition = &description.definition;
     wtri_describe(site, &description);
-    const uint32_t hash = hash_of(definition);
+    const uint32_t hash = (uint32_t)(add_to_hash(pair_of(definition), definition->format) >> 16);
     for (struct wtri_point *point = catalog.buckets[hash % BUCKETS]; point;
          point = point->next_in_bucket)
         if (point->hash == hash && is_same(&point->definition, definition))

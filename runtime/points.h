@@ -61,6 +61,10 @@ struct wtri_point {
     uint8_t offsets[WTRI_OPS_MAX]; /* of each operand; beyond the last, of the trailer */
 
     _Atomic uint8_t destinations;
+    _Atomic uint32_t triggers;
+    _Atomic uint64_t count, count_recorded;
+    const struct wtri_tracepoint *_Atomic compiled; /* once it has had to be printed */
+    uint64_t pair; /* a hash of component and name, which an entry shares with its exits */
     struct wtri_definition definition; /* its strings are in the catalog's entries */
     struct wtri_point *older;
     struct wtri_point *next_in_bucket;
@@ -78,5 +82,16 @@ int wtri_catalog_send(struct wtri_encoder *encoder);
 
 /* Turns every point and site on or off as the options in force say. Hold the lock. */
 void wtri_points_select(void);
+
+/* The same when only the suspension has changed. */
+void wtri_points_switch(void);
+
+/* For the child of a fork. Hold the lock. */
+void wtri_points_clear_counts(void);
+
+/* These begin a list along `older`; the second is NULL if nothing was ever counted. They need no
+ * lock. */
+struct wtri_point *wtri_newest_point(void);
+struct wtri_point *wtri_newest_counted(void);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "arena.h"
 #include "configure.h"
+#include "control.h"
 #include "own_threads.h"
 #include "report.h"
 
@@ -38,7 +39,19 @@ static void end_thread(void *unused)
         wtri_process.main_has_ended = true;
         wtri_keeper_start();
     }
-    wtri_report_end_thread();
+    struct wtri_thread_page *const page = wtri_local.page;
+    wtri_local.page = NULL;
+    if (page)
+        munmap(page, sizeof *page);
+}
+
+struct wtri_thread_page *wtri_thread_page(void)
+{
+    if (!wtri_local.page) {
+        wtri_local.page = wtri_map_pages(sizeof *wtri_local.page);
+        wtri_watch_thread();
+    }
+    return wtri_local.page;
 }
 
 /* Runs once in a program, at whichever comes first of its constructor and its first use. */
@@ -49,7 +62,7 @@ static void boot(void)
         madvise(&wtri_process, sizeof wtri_process, MADV_WIPEONFORK);
     wtri_clock_choose();
     WTRI_RELEASE(has_thread_key, pthread_key_create(&thread_key, end_thread) == 0);
-    wtri_process.output_settled = true; /* the constructor will start it */
+    wtri_process.has_started_threads = true; /* the constructor will */
     wtri_configure_read_environment();
 }
 
@@ -62,6 +75,8 @@ void wtri_lock(sigset_t *saved)
         wtri_process.pid = (uint32_t)getpid();
         if (generations == 0)
             boot();
+        else
+            wtri_points_clear_counts();
         wtri_process.origin = wtri_clock_sync();
         WTRI_RELEASE(wtri_process.generation, ++generations);
     }
@@ -134,5 +149,6 @@ __attribute__((constructor(101))) static void load_library(void)
 
 __attribute__((destructor(101))) static void unload_library(void)
 {
+    wtri_control_stop();
     wtri_drains_finish();
 }

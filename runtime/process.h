@@ -14,11 +14,14 @@
 #define WTRI_PROCESS_H
 
 #include "drain.h"
+#include "report.h"
+#include "triggers.h"
 #include "writer.h"
 
 enum {
     WTRI_WIPED_SIZE = 4096,
-    WTRI_NESTING_MAX = 4 /* a write, and three signal handlers inside one another */
+    WTRI_NESTING_MAX = 4, /* a write, and three signal handlers inside one another */
+    WTRI_THREAD_WRITERS = WTRI_NESTING_MAX + 2 /* and exception rings, for two of those */
 };
 
 struct wtri_process {
@@ -47,24 +50,36 @@ struct wtri_process {
     _Atomic uint32_t active_drains; /* a bit for each that writers must mind */
     uint32_t claimed_drains;
     struct wtri_drain drains[WTRI_DRAINS_MAX];
-    struct wtri_output *_Atomic output;
-    _Atomic bool output_settled; /* false in a child that has yet to open its own */
+    struct wtri_output *_Atomic outputs[WTRI_OUTPUT_KINDS];
+    _Atomic bool has_started_threads; /* false in a child that has yet to record */
+    _Atomic uint32_t control_stage;
+
+    _Atomic uint64_t dump_debt, dumps_suppressed;
+    _Atomic uint32_t snaps_named;
 
     _Atomic uint32_t own_threads;
     _Atomic bool main_has_ended, has_keeper;
     _Atomic uint32_t crashing_tid;
 };
 
+/* What would overrun the TLS budget, for the few threads that need it. */
+struct wtri_thread_page {
+    char message[WTRI_MESSAGE_SIZE];
+    struct wtri_spans spans;
+};
+
 struct wtri_local {
     /* Equals the process's generation only while the fast path may use writers[0]. */
     uint64_t fast_generation;
-    struct wtri_writer *writers[WTRI_NESTING_MAX];
+    struct wtri_writer *writers[WTRI_THREAD_WRITERS];
     uint64_t generation;      /* that `writers` and `drain` belong to */
     struct wtri_drain *drain; /* if this is a drain's thread */
-    char *message;
+    struct wtri_thread_page *page;
     int error;
     uint32_t attach_backoff;
-    bool has_own_descriptors;
+    int32_t resumes; /* resumethis, less suspendthis */
+    uint32_t indent; /* of iprint= */
+    bool has_own_descriptors, is_in_trigger;
 };
 
 /* Dynamic TLS may call malloc on first use, and dlopen has little static TLS to give. */
@@ -84,6 +99,9 @@ void wtri_unlock(const sigset_t *saved);
 
 /* Asks to be told when this thread ends, if that can be done without malloc. */
 void wtri_watch_thread(void);
+
+/* Made on first use. NULL for no memory. Signal-safe. */
+struct wtri_thread_page *wtri_thread_page(void);
 
 /* A header for a new trace of this process. */
 struct wtri_header wtri_new_header(void);

@@ -4,21 +4,17 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/mman.h>
+
 #include <sys/syscall.h>
 #include <unistd.h>
 #include <wraptrace/wraptrace.h>
 
 int wtri_fail(int error, const char *format, ...)
 {
-    /* The text would overrun the TLS budget, so a thread that fails gets a page for it. */
-    if (!wtri_local.message) {
-        wtri_local.message = wtri_map_pages(WTRI_MESSAGE_SIZE);
-        wtri_watch_thread();
-    }
+    struct wtri_thread_page *const page = wtri_thread_page();
     wtri_local.error = error;
-    if (wtri_local.message) {
-        struct wtri_text text = {wtri_local.message, 0, WTRI_MESSAGE_SIZE};
+    if (page) {
+        struct wtri_text text = {page->message, 0, sizeof page->message};
         va_list arguments;
         va_start(arguments, format);
         wtri_text_vprintf(&text, format, arguments);
@@ -29,17 +25,9 @@ int wtri_fail(int error, const char *format, ...)
 
 const char *wtr_error_message(void)
 {
-    if (wtri_local.message)
-        return wtri_local.message;
+    if (wtri_local.page && *wtri_local.page->message)
+        return wtri_local.page->message;
     return wtri_local.error ? wtri_strerror(wtri_local.error) : "";
-}
-
-void wtri_report_end_thread(void)
-{
-    char *const message = wtri_local.message;
-    wtri_local.message = NULL;
-    if (message)
-        munmap(message, WTRI_MESSAGE_SIZE);
 }
 
 /* Holding a copy would keep a pipe open that the host has closed, so it is borrowed each time. */

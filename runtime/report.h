@@ -20,6 +20,4 @@ void wtri_write_stderr(const char *bytes, size_t size);
 /* strerror without locks or translation. `error` is negative. */
 const char *wtri_strerror(int error);
 
-void wtri_report_end_thread(void);
-
 #endif

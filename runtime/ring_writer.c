@@ -112,12 +112,17 @@ struct wtri_entry wtri_entry_begin(struct wtri_writer *writer)
     const uint64_t now = wtri_max(wtri_ticks(), writer->ticks);
     if (now >= writer->deadline)
         do_upkeep(writer, now);
-    return (struct wtri_entry){writer, now, (uint32_t)writer->commit, 0};
+    return (struct wtri_entry){writer, NULL, now, (uint32_t)writer->commit, 0};
 }
 
 void wtri_entry_put(struct wtri_entry *entry, const void *bytes, size_t size)
 {
     struct wtri_writer *const writer = entry->writer;
+    if (!writer) {
+        wtri_store_bytes(entry->flat + entry->written, bytes, size);
+        entry->written += (uint32_t)size;
+        return;
+    }
     const uint32_t buffer_size = writer->view.buffer_size;
     for (const uint8_t *from = bytes; size > 0;) {
         if (entry->offset == buffer_size) {

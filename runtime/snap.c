@@ -1,6 +1,7 @@
 #include "snap.h"
 
 #include "configure.h"
+#include "own_records.h"
 #include "process.h"
 #include "report.h"
 
@@ -116,6 +117,7 @@ static int write_trace(struct snap *snap)
 static int snap_to(const char *name)
 {
     wtri_enter();
+    wtri_record_counts(true);
     wtri_writers_rename();
     struct snap *const snap = create();
     if (!snap)

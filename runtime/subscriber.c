@@ -125,6 +125,7 @@ static int prepare(wtr_subscription *self)
     const int error = wtri_drain_claim(&self->drain, false, deliver_block, self);
     if (error)
         return error;
+    self->drain->kind = self->subscriber.on_record ? "records" : "buffers";
     if (self->subscriber.on_record) {
         self->reassembler = wtri_allocate_zeroed(wtri_heap(), sizeof *self->reassembler);
         if (!self->reassembler)

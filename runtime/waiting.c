@@ -1,6 +1,7 @@
 #include "drain.h"
 
 #include "configure.h"
+#include "own_records.h"
 #include "process.h"
 #include "report.h"
 
@@ -41,7 +42,7 @@ static uint64_t oldest_unread(const struct wtri_drain *drain, const struct wtri_
 
 static uint64_t patience_of(const struct wtri_writer *writer)
 {
-    return writer->role == WTRI_ROLE_THREAD ? WTRI_GET(wtri_limits.wait) : 0;
+    return writer->role <= WTRI_ROLE_EXCEPTION ? WTRI_GET(wtri_limits.wait) : 0;
 }
 
 static void await_room(struct wtri_writer *writer, struct wtri_drain *drain, uint64_t victim,
@@ -69,7 +70,7 @@ void wtri_drains_make_room(struct wtri_writer *writer, uint64_t sequence)
     uint64_t start = 0;
     for (struct wtri_drain *drain; (drain = take_drain(&drains));) {
         const uint64_t backlog = sequence - wtri_min(oldest_unread(drain, writer), sequence);
-        if (drain->stalled || backlog < wtri_max(count / 4, 1))
+        if (drain->stalled || !wtri_drain_reads(drain, writer) || backlog < wtri_max(count / 4, 1))
             continue;
         wtri_drain_wake(drain);
         if (backlog >= count && patience_of(writer) > 0) {
@@ -83,7 +84,7 @@ bool wtri_drains_awaited(const struct wtri_writer *writer)
 {
     uint32_t drains = patience_of(writer) > 0 ? wtri_process.active_drains : 0;
     for (const struct wtri_drain *drain; (drain = take_drain(&drains));)
-        if (!drain->stalled)
+        if (!drain->stalled && wtri_drain_reads(drain, writer))
             return true;
     return false;
 }
@@ -94,7 +95,8 @@ bool wtri_drains_have_read(const struct wtri_writer *writer)
     uint32_t drains = writer->role == WTRI_ROLE_CALLBACK ? 0 : wtri_process.active_drains;
     bool all = true;
     for (struct wtri_drain *drain; (drain = take_drain(&drains));) {
-        if (drain->memory->lanes[writer->view.id].unread < current) {
+        if (wtri_drain_reads(drain, writer) &&
+            drain->memory->lanes[writer->view.id].unread < current) {
             wtri_drain_wake(drain);
             all = false;
         }
@@ -167,16 +169,21 @@ int wtri_drains_flush(uint32_t drains, uint64_t patience)
     return 0;
 }
 
-int wtr_flush(void)
+int wtri_flush(uint64_t patience)
 {
     const int saved_errno = errno;
     wtri_enter();
+    if (!wtri_local.drain) /* or a callback that flushes and is counted would feed itself */
+        wtri_record_counts(false);
     wtri_writers_rename();
-    const bool forever = WTRI_GET(wtri_limits.wait) == WTRI_FOREVER;
-    const int error =
-        wtri_drains_flush(wtri_process.active_drains, forever ? WTRI_FOREVER : WTRI_PATIENCE);
+    const int error = wtri_drains_flush(wtri_process.active_drains, patience);
     errno = saved_errno;
     return error;
+}
+
+int wtr_flush(void)
+{
+    return wtri_flush(WTRI_GET(wtri_limits.wait) == WTRI_FOREVER ? WTRI_FOREVER : WTRI_PATIENCE);
 }
 
 bool wtri_drain_await_end(struct wtri_drain *drain, uint64_t patience)
@@ -191,9 +198,10 @@ static uint32_t drains_to_await_at_exit(void)
 {
     uint32_t awaited = 0;
     uint32_t drains = wtri_process.active_drains;
-    if (drains == 0)
+    if (drains == 0 && !wtri_process.arena_is_file)
         return 0;
     wtri_enter();
+    wtri_record_counts(false);
     wtri_writers_rename();
     for (const struct wtri_drain *drain; (drain = take_drain(&drains));)
         if (drain != wtri_local.drain && !drain->hung)

@@ -9,9 +9,10 @@
 #include "clock.h"
 #include "points.h"
 
-/* A ring keeps its role for life. Only the first kind ever waits for a subscriber. */
+/* A ring keeps its role for life. Only the first two ever wait for a subscriber. */
 enum wtri_role {
     WTRI_ROLE_THREAD,
+    WTRI_ROLE_EXCEPTION,
     WTRI_ROLE_NESTED,   /* a signal handler that interrupted a write */
     WTRI_ROLE_CALLBACK, /* a subscriber's callback */
     WTRI_ROLES
@@ -63,7 +64,10 @@ static inline void wtri_writer_end(struct wtri_writer *writer)
 /* attach.c: which thread has which ring. All of it is signal-safe. */
 
 /* A writer of this thread, with `busy` set, or NULL if the record must be counted as lost. */
-struct wtri_writer *wtri_writer_acquire(void);
+struct wtri_writer *wtri_writer_acquire(bool is_exception);
+
+/* What counts against `memory=`. Hold the lock. */
+uint64_t wtri_memory_used(void);
 
 void wtri_writers_end_thread(void);
 void wtri_writers_after_fork(void);
@@ -81,6 +85,7 @@ void wtri_writer_read_name(struct wtri_writer *writer);
 /* A record on its way into the ring. */
 struct wtri_entry {
     struct wtri_writer *writer;
+    uint8_t *flat; /* where the bytes go if there is no writer */
     uint64_t ticks;
     uint32_t offset;  /* in the open buffer */
     uint32_t written; /* of the record */
@@ -97,7 +102,13 @@ void wtri_entry_commit(struct wtri_entry *entry, uint32_t id, bool cut);
 /* The longest record that the writer can take now. */
 uint64_t wtri_writer_record_limit(const struct wtri_writer *writer);
 
-/* pack.c: the general path, for any record in any state of the engine. Keeps errno. */
-void wtri_write_record(const struct wtri_point *point, const uint64_t *words);
+/* pack.c: from words to a record's bytes. */
+
+/* Writes the record, or counts it as lost. Without `words` it is a minimal one. */
+void wtri_write_record(const struct wtri_point *point, const uint64_t *words, bool is_exception);
+
+/* Packs the arguments into `out` instead, cut to fit. Returns their size. */
+size_t wtri_pack_flat(const struct wtri_point *point, const uint64_t *words, uint8_t *out,
+                      size_t size, bool *cut);
 
 #endif

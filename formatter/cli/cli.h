@@ -36,15 +36,16 @@ struct arguments {
 struct verb {
     const char *name;
     const char *summary;
-    const char *usage; /* what follows the name */
+    const char *usage;   /* what follows the name */
+    const char *operand; /* what the first one is, if not an input */
     const char *description;
     const char *examples;
     unsigned flags;
-    bool takes_command; /* flags end at the first operand */
+    bool ends_flags_early; /* at the first operand */
     enum status (*run)(const struct arguments *arguments);
 };
 
-extern const struct verb verb_record, verb_format, verb_tail, verb_list, verb_check;
+extern const struct verb verb_record, verb_format, verb_tail, verb_list, verb_check, verb_ctl;
 
 /* flags.c. `argv[0]` is the verb. */
 enum status parse_arguments(const struct verb *verb, int argc, char **argv, struct arguments *out);
@@ -54,6 +55,8 @@ void print_help(const struct verb *verb);
 
 /* One line on standard error. Returns STATUS_UNUSABLE. */
 enum status complain(const char *format, ...) WTRI_PRINTF(1, 2);
+
+void ignore_signal(int signal);
 
 /* Options that print notices to standard error. */
 wtr_reader_options reader_options(wtr_order order);

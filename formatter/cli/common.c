@@ -1,7 +1,7 @@
 /* What several verbs share: messages, and the way from a reader to the output. */
 #include "cli/cli.h"
 
-#include "output/escape.h"
+#include "core/escape.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -29,6 +29,11 @@ enum status complain(const char *format, ...)
     wtri_text_end(&text);
     (void)fprintf(stderr, "wraptrace: %s\n", line);
     return STATUS_UNUSABLE;
+}
+
+void ignore_signal(int signal)
+{
+    (void)signal;
 }
 
 static void print_notice(wtr_severity severity, const char *message, void *user)

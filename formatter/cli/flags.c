@@ -57,7 +57,7 @@ enum status parse_arguments(const struct verb *verb, int argc, char **argv, stru
 {
     struct option options[FLAG_COUNT + 1] = {0};
     char letters[2 * FLAG_COUNT + 3] = "";
-    char *letter = stpcpy(letters, verb->takes_command ? "+:" : ":");
+    char *letter = stpcpy(letters, verb->ends_flags_early ? "+:" : ":");
     for (unsigned flag = 0, count = 0; flag < FLAG_COUNT; flag++) {
         if (!takes(verb, flag))
             continue;
@@ -79,7 +79,7 @@ enum status parse_arguments(const struct verb *verb, int argc, char **argv, stru
     out->operand_count = (size_t)(argc - optind);
     if (out->operand_count == 0 && !out->flags[FLAG_HELP])
         return complain("%s is missing; usage: wraptrace %s %s",
-                        verb->takes_command ? "the command" : "the input", verb->name, verb->usage);
+                        verb->operand ? verb->operand : "the input", verb->name, verb->usage);
     return STATUS_FINE;
 }
 

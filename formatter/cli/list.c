@@ -1,6 +1,6 @@
 #include "cli/cli.h"
 
-#include "output/escape.h"
+#include "core/escape.h"
 
 #include <stdio.h>
 #include <stdlib.h>

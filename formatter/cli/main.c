@@ -4,8 +4,8 @@
 #include <signal.h>
 #include <stdio.h>
 
-static const struct verb *const verbs[] = {&verb_record, &verb_format, &verb_tail, &verb_list,
-                                           &verb_check};
+static const struct verb *const verbs[] = {&verb_record, &verb_format, &verb_tail,
+                                           &verb_list,   &verb_check,  &verb_ctl};
 
 static void print_overview(void)
 {
@@ -54,8 +54,8 @@ static enum status run(int argc, char **argv)
         print_help(verb);
         return STATUS_FINE;
     }
-    if (!verb->takes_command) /* a closed pipe then ends the output quietly, as EPIPE */
-        (void)signal(SIGPIPE, SIG_IGN);
+    /* A closed pipe then ends the output quietly. Unlike SIG_IGN, a handler is not inherited. */
+    sigaction(SIGPIPE, &(struct sigaction){.sa_handler = ignore_signal}, NULL);
     return verb->run(&arguments);
 }
 

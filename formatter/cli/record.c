@@ -32,11 +32,6 @@ static void forward(int signal)
         kill(child, signal);
 }
 
-static void ignore(int signal)
-{
-    (void)signal;
-}
-
 static bool has_balanced_braces(const char *text)
 {
     int depth = 0;
@@ -64,7 +59,7 @@ static enum status set_environment(const char *name, const char *options)
     const char *inherited = getenv("WRAPTRACE");
     inherited = inherited ? inherited : "";
     char *value;
-    if (asprintf(&value, "%s%s%s%soutput={%s%s},keep", inherited, *inherited ? "," : "", options,
+    if (asprintf(&value, "%s%s%s%soutput={{%s%s}},keep", inherited, *inherited ? "," : "", options,
                  *options ? "," : "", escaped, name) < 0)
         return complain("out of memory");
     const int result = setenv("WRAPTRACE", value, 1);
@@ -137,8 +132,8 @@ static void handle(int signal, void (*handler)(int))
 /* Returns the status as a shell would, or a negative errno if the command did not start. */
 static int run_command(char *const *command)
 {
-    handle(SIGINT, ignore); /* the terminal sends these two to the command itself */
-    handle(SIGQUIT, ignore);
+    handle(SIGINT, ignore_signal); /* the terminal sends these two to the command itself */
+    handle(SIGQUIT, ignore_signal);
     handle(SIGTERM, forward);
     handle(SIGHUP, forward);
     (void)signal(SIGCHLD, SIG_DFL);
@@ -190,6 +185,7 @@ const struct verb verb_record = {
     .examples = "  wraptrace record -o app.wtr -- ./app --port 80\n"
                 "  wraptrace record -o 'test.%p.wtr' -x 'maximal=all,wait=forever' -- make check\n",
     .flags = FLAG_BIT(FLAG_OUTPUT) | FLAG_BIT(FLAG_OPTIONS),
-    .takes_command = true,
+    .operand = "the command",
+    .ends_flags_early = true,
     .run = run,
 };

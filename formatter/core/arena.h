@@ -89,7 +89,7 @@ struct wtri_ring {
     uint64_t reserved[5];
 };
 
-_Static_assert(sizeof(struct wtri_arena) == 216 && sizeof(struct wtri_slot) == 192 &&
+_Static_assert(sizeof(struct wtri_arena) == 224 && sizeof(struct wtri_slot) == 192 &&
                    sizeof(struct wtri_ring) == 64,
                "these layouts are a file format");
 

@@ -42,7 +42,8 @@ void wtri_header_encode(const struct wtri_header *header, uint8_t out[WTRI_HEADE
     at = wtri_store(at, header->unwritten, 8);
     at = wtri_store(at, header->unwritten_ticks, 8);
     at = wtri_store_bytes(at, header->process, sizeof header->process);
-    at = wtri_store(at, 0, 4);
+    at = wtri_store(at, header->earlier, 8);
+    at = wtri_store(at, header->part, 4);
     wtri_store(at, wtri_crc32c(out, WTRI_HEADER_SIZE - 4), 4);
 }
 
@@ -67,7 +68,8 @@ int wtri_header_decode(const void *bytes, size_t size, struct wtri_header *out)
     out->unwritten = wtri_take(&cursor, 8);
     out->unwritten_ticks = wtri_take(&cursor, 8);
     const uint8_t *const process = wtri_take_bytes(&cursor, sizeof out->process);
-    wtri_take32(&cursor);
+    out->earlier = wtri_take(&cursor, 8);
+    out->part = wtri_take32(&cursor);
     const uint32_t crc = wtri_take32(&cursor);
     if (cursor.failed || !process || header_size != WTRI_HEADER_SIZE || order != ORDER_LITTLE ||
         pointer_size != POINTER_SIZE || crc != wtri_crc32c(bytes, WTRI_HEADER_SIZE - 4))
@@ -94,6 +96,11 @@ uint32_t wtri_block_claimed_length(const uint8_t *start)
     const uint32_t length = (uint32_t)wtri_load(start + 4, 4);
     const bool possible = length >= WTRI_FRAME_SIZE && length <= WTRI_BLOCK_MAX;
     return possible && memcmp(start, WTRI_BLOCK_MAGIC, 4) == 0 ? length : 0;
+}
+
+unsigned wtri_block_kind_of(const uint8_t *block, size_t size)
+{
+    return wtri_block_claimed_length(block) == size ? block[12] : 0;
 }
 
 int wtri_block_open(const void *bytes, size_t size, bool checksum, struct wtri_block *out)

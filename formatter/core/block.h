@@ -9,10 +9,11 @@
 
 enum {
     WTRI_FORMAT_VERSION = 1,
-    WTRI_HEADER_SIZE = 96,
+    WTRI_HEADER_SIZE = 104,
     WTRI_FRAME_START = 16,
     WTRI_FRAME_END = 8,
     WTRI_FRAME_SIZE = WTRI_FRAME_START + WTRI_FRAME_END,
+    WTRI_CHECKPOINT_BLOCK_SIZE = WTRI_FRAME_SIZE + 88,
     WTRI_BUFFER_MAX = 16 << 20,
     WTRI_BLOCK_MAX = WTRI_BUFFER_MAX + 4096,
     WTRI_CHUNK_HEADROOM = 192, /* at least what a data block has before its payload */
@@ -33,7 +34,6 @@ enum wtri_clock_kind {
     WTRI_CLOCK_MONOTONIC = 0,
     WTRI_CLOCK_TSC = 1,
     WTRI_CLOCK_CNTVCT = 2,
-    WTRI_CLOCK_HOST = 3,
 };
 
 /* Three clocks read at one instant. */
@@ -51,6 +51,8 @@ struct wtri_header {
     struct wtri_sync origin;
     uint64_t unwritten, unwritten_ticks; /* records that no block could be written for */
     char process[16];
+    uint64_t earlier; /* records and losses in the trace's earlier parts */
+    uint32_t part;    /* counts the files of a trace that rotates */
 };
 
 /* A piece of one ring's byte stream: at most one buffer. Records may cross both of its ends. */
@@ -74,7 +76,7 @@ struct wtri_checkpoint {
     uint64_t watermark;      /* no later block has a record with fewer ticks */
     uint64_t high;           /* no earlier block has a record with more ticks */
     uint64_t catalog_offset; /* of the latest catalog block, or 0 */
-    uint64_t records, lost;  /* totals of the earlier blocks */
+    uint64_t records, lost;  /* totals so far; earlier parts all count as records */
 };
 
 struct wtri_block {
@@ -95,6 +97,9 @@ size_t wtri_block_close(uint8_t *block, uint8_t *body_end, enum wtri_block_kind 
 
 /* The length that the first 8 bytes of a block claim, or 0 if they are no block's. */
 uint32_t wtri_block_claimed_length(const uint8_t *start);
+
+/* Of a block that this process has just made; 0 for the header. */
+unsigned wtri_block_kind_of(const uint8_t *block, size_t size);
 
 /* Checks the frame of exactly one block. Returns 0, -EBADMSG, or -ENOTSUP for an unknown codec. */
 int wtri_block_open(const void *bytes, size_t size, bool checksum, struct wtri_block *out);

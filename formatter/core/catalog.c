@@ -57,9 +57,9 @@ static bool is_plain(const struct wtri_tracepoint *tracepoint)
 }
 
 /* One allocation holds the tracepoint, its pieces, a copy of the entry, the label and literals. */
-static struct wtri_tracepoint *compile(const struct wtri_definition *definition,
-                                       const struct wtri_template *parsed,
-                                       const struct wtri_allocator *allocator)
+struct wtri_tracepoint *wtri_tracepoint_compile(const struct wtri_definition *definition,
+                                                const struct wtri_template *parsed,
+                                                const struct wtri_allocator *allocator)
 {
     const size_t entry_size = wtri_definition_size(definition);
     const size_t pieces_size = (parsed->count + 1) * sizeof(struct wtri_piece);
@@ -101,7 +101,8 @@ int wtri_catalog_add(struct wtri_catalog *catalog, struct wtri_cursor entries,
         catalog->size += wtri_definition_size(&definition);
         if (catalog->size > WTRI_CATALOG_MAX)
             return -EFBIG;
-        struct wtri_tracepoint *const tracepoint = compile(&definition, &parsed, allocator);
+        struct wtri_tracepoint *const tracepoint =
+            wtri_tracepoint_compile(&definition, &parsed, allocator);
         if (!tracepoint || !wtri_map_add(&catalog->by_id, definition.id, tracepoint, allocator)) {
             allocator->release(tracepoint);
             return -ENOMEM;

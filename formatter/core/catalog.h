@@ -30,6 +30,11 @@ struct wtri_catalog {
 /* Stand-ins for loss notices, and for ids whose definition was damaged. */
 extern const struct wtri_tracepoint wtri_lost_tracepoint, wtri_unknown_tracepoint;
 
+/* `parsed` is the definition's template. The result is one allocation, or NULL. */
+struct wtri_tracepoint *wtri_tracepoint_compile(const struct wtri_definition *definition,
+                                                const struct wtri_template *parsed,
+                                                const struct wtri_allocator *allocator);
+
 /* Adds the entries with new ids. Returns 0, -ENOMEM, -EBADMSG, or -EFBIG past the size limit. */
 int wtri_catalog_add(struct wtri_catalog *catalog, struct wtri_cursor entries,
                      const struct wtri_allocator *allocator);

@@ -33,6 +33,12 @@ bool wtri_definition_decode(struct wtri_cursor *entries, struct wtri_definition 
 /* The size of the longest run of whole entries that is no longer than `limit`. */
 size_t wtri_definitions_fit(const uint8_t *entries, size_t size, size_t limit);
 
+/* What stands for each kind in a line of text, and how deep entries indent it at most. */
+#define WTRI_KIND_MARKS "-><*#!?"
+enum {
+    WTRI_INDENT_MAX = 40
+};
+
 /* Kinds from a later release read as "event". */
 const char *wtri_kind_name(unsigned kind);
 

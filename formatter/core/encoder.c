@@ -16,6 +16,16 @@ static int send_block(struct wtri_encoder *encoder, enum wtri_block_kind kind, u
     return send(encoder, block, length);
 }
 
+void wtri_encoder_restart(struct wtri_encoder *encoder)
+{
+    struct wtri_checkpoint *const totals = &encoder->totals;
+    totals->records += totals->lost;
+    totals->lost = totals->catalog_offset = 0;
+    encoder->header.earlier = totals->records;
+    encoder->header.part++;
+    encoder->offset = encoder->catalog_sent = 0;
+}
+
 int wtri_encode_catalog(struct wtri_encoder *encoder, const uint8_t *entries, size_t size)
 {
     if (encoder->offset == 0) {

@@ -29,6 +29,9 @@ struct wtri_encoder {
     uint8_t metadata[WTRI_METADATA_BLOCK_MAX];
 };
 
+/* Begins the next part of the trace: a file that needs the header and the catalog again. */
+void wtri_encoder_restart(struct wtri_encoder *encoder);
+
 /* Sends the header if it is still due, then those of `entries` that were not sent before. */
 int wtri_encode_catalog(struct wtri_encoder *encoder, const uint8_t *entries, size_t size);
 

@@ -75,6 +75,18 @@ static bool still_holds(const struct wtri_slot *slot, uint64_t sequence)
     return WTRI_GET(slot->sequence) == sequence;
 }
 
+static bool copy_valid_slot(const struct wtri_ring_view *view, uint64_t sequence,
+                            struct slot_copy *copy)
+{
+    const struct wtri_slot *const slot = wtri_ring_slot(view, sequence);
+    return copy_slot(slot, sequence, copy) && still_holds(slot, sequence);
+}
+
+static uint64_t oldest_of(const struct wtri_ring_view *view, uint64_t current)
+{
+    return current > view->buffer_count ? current - view->buffer_count + 1 : 1;
+}
+
 static void move_to(struct wtri_position *position, uint64_t sequence)
 {
     position->sequence = sequence;
@@ -213,7 +225,7 @@ enum wtri_read_result wtri_ring_read(const struct wtri_ring_view *view,
 {
     for (;;) {
         const uint64_t current = WTRI_ACQUIRE(view->ring->current); /* [c] */
-        const uint64_t oldest = current > view->buffer_count ? current - view->buffer_count + 1 : 1;
+        const uint64_t oldest = oldest_of(view, current);
         if (current > INT64_MAX)
             return WTRI_READ_NOTHING;
         if (position->sequence < oldest)
@@ -232,13 +244,35 @@ struct wtri_goal wtri_ring_goal(const struct wtri_ring_view *view)
 {
     for (;;) {
         const uint64_t current = WTRI_ACQUIRE(view->ring->current);
-        const struct wtri_slot *const slot = wtri_ring_slot(view, current);
         struct slot_copy copy;
-        if (copy_slot(slot, current, &copy) && still_holds(slot, current))
+        if (copy_valid_slot(view, current, &copy))
             return (struct wtri_goal){current, copy.record + copy.count, false};
         if (current == WTRI_ACQUIRE(view->ring->current))
             return (struct wtri_goal){current, UINT64_MAX, true}; /* it was not overtaken */
     }
+}
+
+bool wtri_ring_summarise(const struct wtri_ring_view *view, struct wtri_ring_summary *summary)
+{
+    struct slot_copy newest = {0};
+    struct slot_copy oldest = {0};
+    uint64_t current;
+    do {
+        if ((current = WTRI_ACQUIRE(view->ring->current)) == 0)
+            return false;
+        copy_name(wtri_ring_slot(view, current), newest.thread.name);
+    } while (!copy_valid_slot(view, current, &newest));
+    uint64_t sequence = oldest_of(view, current);
+    while (sequence < current && !copy_valid_slot(view, sequence, &oldest))
+        sequence++;
+    if (sequence == current)
+        oldest = newest;
+    summary->thread = newest.thread;
+    summary->written = newest.record + newest.count - newest.stream_record;
+    summary->overwritten = wtri_min(
+        summary->written, wtri_max(oldest.record + (oldest.carried > 0), newest.stream_record) -
+                              newest.stream_record);
+    return true;
 }
 
 struct wtri_position wtri_ring_end(const struct wtri_ring_view *view, uint8_t *scratch)

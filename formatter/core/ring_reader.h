@@ -43,6 +43,15 @@ static inline bool wtri_goal_reached(const struct wtri_position *position, struc
     return position->sequence >= goal.sequence && position->record >= goal.records;
 }
 
+/* Of the ring's latest stream. */
+struct wtri_ring_summary {
+    struct wtri_thread thread;
+    uint64_t written, overwritten;
+};
+
+/* False if the ring has no stream yet. */
+bool wtri_ring_summarise(const struct wtri_ring_view *view, struct wtri_ring_summary *summary);
+
 /* The position of a reader that wants only what is committed from now on. */
 struct wtri_position wtri_ring_end(const struct wtri_ring_view *view, uint8_t *scratch);
 

@@ -157,17 +157,28 @@ static bool take_qualifier(struct parser *parser, bool negated)
     return is_in_group(parser->definition, word);
 }
 
+/* Returns the character that must close it, or 0. */
+static char take_opening(struct parser *parser)
+{
+    return (char)(accept(parser, '{') ? '}' : accept(parser, '(') ? ')' : '\0');
+}
+
+static void take_closing(struct parser *parser, char close)
+{
+    if (!accept(parser, close))
+        fail(parser, parser->at, close == '}' ? "a '}' is missing" : "a ')' is missing");
+}
+
 static bool take_qualifiers(struct parser *parser, bool negated)
 {
-    const char close = (char)(accept(parser, '{') ? '}' : accept(parser, '(') ? ')' : '\0');
+    const char close = take_opening(parser);
     if (!close)
         return true;
     bool matched = false;
     do
         matched |= take_qualifier(parser, negated);
     while (accept(parser, ';') || accept(parser, ','));
-    if (!accept(parser, close))
-        fail(parser, parser->at, close == '}' ? "a '}' is missing" : "a ')' is missing");
+    take_closing(parser, close);
     return matched;
 }
 
@@ -191,16 +202,16 @@ static void take_list(struct parser *parser, bool all_negated, unsigned depth)
     }
     do {
         const bool negated = accept(parser, '!') || all_negated;
+        char close = '}';
         if (!accept(parser, '{')) {
             const struct word word = take_word(parser, "a component is missing");
-            if (!wtri_word_is(word.text, word.size, "tpnid") || !accept(parser, '{')) {
+            if (!wtri_word_is(word.text, word.size, "tpnid") || !(close = take_opening(parser))) {
                 take_target(parser, word, negated);
                 continue;
             }
         }
         take_list(parser, negated, depth + 1);
-        if (!accept(parser, '}'))
-            fail(parser, parser->at, "a '}' is missing");
+        take_closing(parser, close);
     } while (accept(parser, ','));
 }
 

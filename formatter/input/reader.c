@@ -15,7 +15,10 @@ enum {
 
 struct feed {
     struct wtri_source source;
-    struct wtri_input *input;
+    const struct format *format;
+    struct wtri_header header; /* of a trace file that could be one of a set; else zeros */
+    bool is_sequel;
+    struct wtri_input *input; /* NULL for a sequel */
     wtr_record batch[BATCH];
     const wtr_record *record, *end;
     bool is_merging, is_ended;
@@ -50,7 +53,7 @@ static int await_bytes(struct wtri_source *source, uint64_t size)
     return result < 0 ? result : 0;
 }
 
-static int open_feed(struct feed *feed, const char *path, bool backward)
+static int open_source(struct feed *feed, const char *path)
 {
     struct wtri_source *const source = &feed->source;
     source->name = strdup(strcmp(path, "-") == 0 ? "standard input" : path);
@@ -64,9 +67,50 @@ static int open_feed(struct feed *feed, const char *path, bool backward)
     const struct format *format = formats;
     while (memcmp(start, format->magic, strlen(format->magic)) != 0)
         format++;
-    if (format->is_whole && source->is_spool && (error = await_bytes(source, UINT64_MAX)))
-        return error;
-    return format->open(source, backward, &feed->input);
+    feed->format = format;
+    if (source->is_spool || source->follow || wtri_source_header(source, &feed->header) != 0)
+        feed->header = (struct wtri_header){0};
+    return format->is_whole && source->is_spool ? await_bytes(source, UINT64_MAX) : 0;
+}
+
+static struct feed *find_sequel(wtr_reader *reader, const struct wtri_header *header)
+{
+    for (struct feed *feed = reader->feeds; feed < reader->feeds + reader->count; feed++)
+        if (!feed->is_sequel && header->pid != 0 && feed->header.pid == header->pid &&
+            feed->header.trace == header->trace && feed->header.part > 0 &&
+            feed->header.part - 1 == header->part)
+            return feed;
+    return NULL;
+}
+
+static int compare_parts(const void *first, const void *second)
+{
+    const uint32_t a = (*(struct feed *const *)first)->header.part;
+    const uint32_t b = (*(struct feed *const *)second)->header.part;
+    return (a < b) - (a > b);
+}
+
+/* Consecutive generations become one input, so that a record that crosses them is whole. */
+static int open_inputs(wtr_reader *reader, bool backward)
+{
+    struct feed **const newest_first = calloc(reader->count, sizeof(void *));
+    if (!newest_first)
+        return wtri_source_errno(NULL, -ENOMEM);
+    for (size_t i = 0; i < reader->count; i++)
+        newest_first[i] = &reader->feeds[i];
+    qsort(newest_first, reader->count, sizeof(void *), compare_parts);
+    for (size_t i = 0; i < reader->count; i++) {
+        struct feed *const sequel = find_sequel(reader, &newest_first[i]->header);
+        if (sequel) {
+            sequel->is_sequel = true;
+            wtri_source_join(&newest_first[i]->source, &sequel->source, WTRI_HEADER_SIZE);
+        }
+    }
+    free(newest_first);
+    int error = 0;
+    for (struct feed *feed = reader->feeds; !error && feed < reader->feeds + reader->count; feed++)
+        error = feed->is_sequel ? 0 : feed->format->open(&feed->source, backward, &feed->input);
+    return error;
 }
 
 static int check_options(const wtr_reader_options *options)
@@ -95,20 +139,19 @@ static int open_reader(const char *const *paths, size_t count, const wtr_reader_
     reader->heap.reversed = backward;
     reader->idle = count;
     reader->batch_size = BATCH;
-    while (reader->count < count) {
+    int error = 0;
+    while (!error && reader->count < count) {
         const char *const path = paths[reader->count];
         struct feed *const feed = &reader->feeds[reader->count++];
         feed->source = (struct wtri_source){
             .notices = &reader->notices, .follow = options->follow != 0, .fd = -1, .pipe = -1};
-        const int error = path ? open_feed(feed, path, backward)
-                               : wtri_source_fail(NULL, -EINVAL, "a path is NULL");
-        if (error) {
-            wtr_reader_close(reader);
-            return error;
-        }
+        error = path ? open_source(feed, path) : wtri_source_fail(NULL, -EINVAL, "a path is NULL");
     }
-    *out = reader;
-    return 0;
+    if (error || (error = open_inputs(reader, backward)))
+        wtr_reader_close(reader);
+    else
+        *out = reader;
+    return error;
 }
 
 int wtr_reader_open(const char *const *paths, size_t count, const wtr_reader_options *options,
@@ -135,7 +178,8 @@ static int advance(wtr_reader *reader, struct feed *feed)
 {
     if (feed->is_merging && ++feed->record < feed->end)
         return 1;
-    const int result = feed->input->ops->next(feed->input, feed->batch, reader->batch_size);
+    const int result =
+        feed->input ? feed->input->ops->next(feed->input, feed->batch, reader->batch_size) : 0;
     feed->record = feed->batch;
     feed->end = feed->batch + (result > 0 ? result : 0);
     reader->idle -= !feed->is_merging;
@@ -211,7 +255,7 @@ static int turn_before(wtr_reader *reader, uint64_t count)
     for (size_t i = 0; result == 0 && i < reader->count; i++) {
         struct feed *const feed = &reader->feeds[i];
         feed->is_merging = feed->is_ended = false;
-        result = feed->input->ops->turn(feed->input);
+        result = feed->input ? feed->input->ops->turn(feed->input) : 0;
     }
     reader->heap.count = 0;
     reader->heap.reversed = false;
@@ -231,7 +275,9 @@ int wtri_reader_open_tail(const char *const *paths, size_t path_count,
 
 const struct wtri_catalog *wtri_reader_catalog(const wtr_reader *reader, size_t input)
 {
-    return reader->feeds[input].input->ops->catalog(reader->feeds[input].input);
+    static const struct wtri_catalog none;
+    const struct wtri_input *const opened = reader->feeds[input].input;
+    return opened ? opened->ops->catalog(opened) : &none;
 }
 
 uint64_t wtr_reader_damage(const wtr_reader *reader)

@@ -77,8 +77,17 @@ static int keep_error(struct wtri_source *source, int error)
 
 bool wtri_source_has_writer(const struct wtri_source *source)
 {
+    while (source->sequel)
+        source = source->sequel;
     struct flock whole = {.l_type = F_RDLCK, .l_whence = SEEK_SET};
     return fcntl(source->fd, F_OFD_GETLK, &whole) == 0 && whole.l_type != F_UNLCK;
+}
+
+int wtri_source_header(struct wtri_source *source, struct wtri_header *header)
+{
+    uint8_t bytes[WTRI_HEADER_SIZE];
+    const ssize_t size = pread(source->fd, bytes, sizeof bytes, 0);
+    return size < 0 ? keep_error(source, -errno) : wtri_header_decode(bytes, (size_t)size, header);
 }
 
 static int produce_from_growth(struct wtri_source *source)
@@ -87,6 +96,13 @@ static int produce_from_growth(struct wtri_source *source)
     struct stat status;
     if (fstat(source->fd, &status) != 0)
         return keep_error(source, -errno);
+    const uint64_t identity = source->identity;
+    struct wtri_header header;
+    if (wtri_source_header(source, &header) == 0)
+        source->identity = (uint64_t)header.trace << 32 | (header.part + 1);
+    if (identity != 0 && identity != source->identity)
+        return source->error = wtri_source_fail(
+                   source, -ESTALE, "it was replaced, or reached its size, while it was followed");
     /* A block that could not be finished is taken back, so the file may shrink by that much. */
     const bool has_grown = (uint64_t)status.st_size > source->size;
     source->size = (uint64_t)status.st_size;
@@ -183,10 +199,37 @@ int wtri_source_need(struct wtri_source *source, uint64_t size)
     return source->error ? source->error : 1;
 }
 
+void wtri_source_join(struct wtri_source *source, struct wtri_source *sequel, uint64_t start)
+{
+    source->sequel = sequel;
+    source->sequel_start = start;
+    source->own_size = source->size;
+    source->size += sequel->size - start;
+}
+
+/* The file that holds `*offset`, which becomes an offset in that file. */
+static const struct wtri_source *locate(const struct wtri_source *source, uint64_t *offset)
+{
+    for (; source->sequel && *offset >= source->own_size; source = source->sequel)
+        *offset = *offset - source->own_size + source->sequel_start;
+    return source;
+}
+
+uint64_t wtri_source_file_base(const struct wtri_source *source, uint64_t offset)
+{
+    uint64_t local = offset;
+    locate(source, &local);
+    return offset - local;
+}
+
 int wtri_source_read(struct wtri_source *source, uint64_t offset, void *bytes, size_t size)
 {
     for (uint8_t *at = bytes; size > 0;) {
-        const ssize_t count = pread(source->fd, at, size, (off_t)offset);
+        uint64_t local = offset;
+        const struct wtri_source *const file = locate(source, &local);
+        const ssize_t count =
+            pread(file->fd, at, file->sequel ? wtri_min(size, file->own_size - local) : size,
+                  (off_t)local);
         if (count < 0 && errno == EINTR)
             continue;
         if (count < 0)

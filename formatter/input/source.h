@@ -5,7 +5,7 @@
 #ifndef WTRI_SOURCE_H
 #define WTRI_SOURCE_H
 
-#include "core/memory.h"
+#include "core/block.h"
 #include <wraptrace/reader.h>
 
 /* Where an input's notices go. Shared by all inputs of a reader. */
@@ -29,9 +29,15 @@ struct wtri_source {
     int (*produce)(struct wtri_source *source);
     void *producer;
     void (*close_producer)(void *producer);
+    uint64_t identity; /* of the trace that is followed */
     int pipe;
     bool is_spool;
     uint64_t released;
+
+    /* The next file of the same trace, whose bytes from `sequel_start` on follow the first
+     * `own_size`. */
+    struct wtri_source *sequel;
+    uint64_t own_size, sequel_start;
 
     struct wtri_buffer window;
     uint64_t window_offset;
@@ -42,6 +48,13 @@ int wtri_source_open(struct wtri_source *source, const char *path);
 int wtri_source_open_spool(struct wtri_source *source);
 
 void wtri_source_close(struct wtri_source *source);
+
+/* Makes `sequel`, less its first `start` bytes, the rest of `source`. Join from the last backward.
+ */
+void wtri_source_join(struct wtri_source *source, struct wtri_source *sequel, uint64_t start);
+
+/* Where `offset` would be 0 in the file that holds it. */
+uint64_t wtri_source_file_base(const struct wtri_source *source, uint64_t offset);
 
 int wtri_source_append(struct wtri_source *spool, const void *bytes, size_t size);
 
@@ -56,6 +69,9 @@ const uint8_t *wtri_source_view(struct wtri_source *source, uint64_t offset, siz
                                 bool backward);
 
 int wtri_source_read(struct wtri_source *source, uint64_t offset, void *bytes, size_t size);
+
+/* As wtri_header_decode, of what the file begins with now. */
+int wtri_source_header(struct wtri_source *source, struct wtri_header *header);
 
 /* Nothing before `offset` will be read again, so a spool can give the space back. */
 void wtri_source_release(struct wtri_source *source, uint64_t offset);

@@ -26,7 +26,8 @@ struct merge {
     struct wtri_timeline timeline;
     struct wtri_lane *current; /* gave the latest record, and is still on top */
     uint64_t limit;            /* records before it, in the order of reading, are safe to give */
-    uint64_t blocks, records, lost;
+    uint64_t blocks;
+    uint64_t records;      /* those reported as lost too */
     bool counts_are_known; /* the scan began at the start and has missed nothing */
     bool is_finished, is_scanned, knows_of_unknown;
 };
@@ -79,8 +80,7 @@ static int take_data(struct trace *trace, const struct wtri_block *block, uint64
     if (!wtri_chunk_decode(&body, &part.chunk))
         return -EBADMSG;
     part.payload_offset = offset + block->length - WTRI_FRAME_END - part.chunk.size;
-    trace->merge.records += part.chunk.count;
-    trace->merge.lost += part.chunk.lost;
+    trace->merge.records += part.chunk.count + part.chunk.lost;
     return add_part(trace, &part);
 }
 
@@ -115,13 +115,11 @@ static int take_checkpoint(struct trace *trace, struct wtri_cursor body, uint64_
         return 0;
     }
     merge->limit = checkpoint.watermark;
-    if (merge->counts_are_known &&
-        (checkpoint.records != merge->records || checkpoint.lost != merge->lost)) {
-        wtri_source_notice(
-            trace->source, WTR_DAMAGE,
-            "%" PRIu64 " records and %" PRIu64 " losses were written before offset %" PRIu64
-            ", but %" PRIu64 " and %" PRIu64 " are there",
-            checkpoint.records, checkpoint.lost, offset, merge->records, merge->lost);
+    if (merge->counts_are_known && checkpoint.records + checkpoint.lost != merge->records) {
+        wtri_source_notice(trace->source, WTR_DAMAGE,
+                           "%" PRIu64 " records and losses were written before offset %" PRIu64
+                           ", but %" PRIu64 " are there",
+                           checkpoint.records + checkpoint.lost, offset, merge->records);
         merge->counts_are_known = false;
     }
     release_spool(trace, offset);
@@ -147,19 +145,14 @@ static int take_block(struct trace *trace, const struct wtri_block *block, uint6
     return 0;
 }
 
-static int read_header(struct wtri_source *source, struct wtri_header *header)
-{
-    uint8_t bytes[WTRI_HEADER_SIZE] = {0};
-    const size_t size = wtri_min(source->size, sizeof bytes);
-    const int error = wtri_source_read(source, 0, bytes, size);
-    return error ? error : wtri_header_decode(bytes, size, header);
-}
-
 /* The writer notes this last, so a forward reader looks at the end. */
 static int take_unwritten(struct trace *trace)
 {
     struct wtri_header header = {0};
-    if (read_header(trace->source, &header) != 0 || header.unwritten == 0)
+    struct wtri_source *last = trace->source;
+    while (last->sequel)
+        last = last->sequel;
+    if (wtri_source_header(last, &header) != 0 || header.unwritten == 0)
         return trace->source->error;
     const struct wtri_part part = {.chunk = {
                                        .thread.pid = header.pid,
@@ -351,7 +344,7 @@ static int next(struct wtri_input *input, wtr_record *records, int room)
 /* Returns 1 if the chain from the last checkpoint leads to the first catalog block. */
 static int follow_catalog_chain(struct trace *trace, struct wtri_scanner scanner)
 {
-    struct wtri_checkpoint checkpoint;
+    struct wtri_checkpoint checkpoint = {0};
     struct wtri_block block = {0};
     uint64_t offset = 0;
     int result;
@@ -361,12 +354,13 @@ static int follow_catalog_chain(struct trace *trace, struct wtri_scanner scanner
             continue;
         if (!wtri_checkpoint_decode(block.body, &checkpoint))
             return 0;
-        offset = checkpoint.catalog_offset;
         break;
     }
+    const uint64_t base = wtri_source_file_base(trace->source, offset);
+    offset = block.kind == WTRI_BLOCK_CATALOG ? offset - base : checkpoint.catalog_offset;
     while (result > 0 && offset != 0) {
         uint64_t previous;
-        if ((result = wtri_scan_at(&scanner, offset, &block)) <= 0)
+        if ((result = wtri_scan_at(&scanner, base + offset, &block)) <= 0)
             break;
         if (block.kind != WTRI_BLOCK_CATALOG)
             return 0;
@@ -455,7 +449,7 @@ static int rescue(struct trace *trace, bool has_magic)
 static int take_header(struct trace *trace)
 {
     struct wtri_header header = {0};
-    const int error = read_header(trace->source, &header);
+    const int error = wtri_source_header(trace->source, &header);
     if (error == -ENOTSUP)
         return wtri_source_fail(trace->source, error,
                                 "trace format version %" PRIu32
@@ -467,6 +461,13 @@ static int take_header(struct trace *trace)
     trace->scanner.trace = header.trace;
     trace->scanner.knows_trace = trace->merge.counts_are_known = true;
     trace->merge.timeline.origin = header.origin;
+    trace->merge.records = header.earlier;
+    if (header.earlier > 0)
+        wtri_source_notice(
+            trace->source, WTR_NOTE,
+            "%" PRIu64
+            " earlier records are in older generations, or were dropped for the size limit",
+            header.earlier);
     return error;
 }
 

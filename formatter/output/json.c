@@ -1,5 +1,5 @@
 /* One JSON object per record. docs/formatting.md lists the keys. */
-#include "output/escape.h"
+#include "core/escape.h"
 #include "output/printer.h"
 
 #include <float.h>

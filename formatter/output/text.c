@@ -1,22 +1,15 @@
 /* TIME PID/TID THREAD MARK COMPONENT.NAME TEXT */
-#include "output/escape.h"
+#include "core/escape.h"
 #include "output/printer.h"
-
-enum {
-    INDENT_MAX = 40
-};
 
 #define DIM "\033[2m"
 #define PLAIN "\033[0m"
 
-static const struct {
-    char mark[4];
-    const char *colour;
-} kinds[] = {
-    [WTR_KIND_EVENT] = {"- ", "\033[36m"},   [WTR_KIND_ENTRY] = {"> ", "\033[32m"},
-    [WTR_KIND_EXIT] = {"< ", "\033[32m"},    [WTR_KIND_EXCEPTION] = {"* ", "\033[31m"},
-    [WTR_KIND_COUNTER] = {"# ", "\033[35m"}, [WTR_KIND_ASSERTION] = {"! ", "\033[1;31m"},
-    [WTR_KIND_LOST] = {"? ", "\033[1;33m"},
+static const char *const colours[] = {
+    [WTR_KIND_EVENT] = "\033[36m",   [WTR_KIND_ENTRY] = "\033[32m",
+    [WTR_KIND_EXIT] = "\033[32m",    [WTR_KIND_EXCEPTION] = "\033[31m",
+    [WTR_KIND_COUNTER] = "\033[35m", [WTR_KIND_ASSERTION] = "\033[1;31m",
+    [WTR_KIND_LOST] = "\033[1;33m",
 };
 
 static void describe_thread(const struct wtri_thread *thread, struct wtri_text *out)
@@ -67,12 +60,12 @@ void wtri_style_text(struct wtri_printer *printer, const wtr_record *record, str
     wtri_print_time(printer, record->time, out);
     wtri_print_thread(printer, record->thread, describe_thread, out);
     if (printer->depth > 0)
-        wtri_text_repeat(out, ' ', 2 * wtri_min(printer->depth, INDENT_MAX));
+        wtri_text_repeat(out, ' ', 2 * wtri_min(printer->depth, WTRI_INDENT_MAX));
     if (printer->colour) {
         wtri_text_string(out, PLAIN);
-        wtri_text_string(out, kinds[kind].colour);
+        wtri_text_string(out, colours[kind]);
     }
-    wtri_text_add(out, kinds[kind].mark, 2);
+    wtri_text_add(out, (const char[]){WTRI_KIND_MARKS[kind], ' '}, 2);
     put_label(record->tracepoint, out);
     if (printer->colour)
         wtri_text_string(out, PLAIN);

@@ -98,7 +98,7 @@ template <class Tag, class... Operands> WTR_INLINE_ void emit(const char *, Oper
 
 #define WTR_TAG_(tag, kind, level, text) \
     struct tag { \
-        static constexpr wtr_site wtr_describe_(const char *wtr_types_) \
+        static constexpr wtr_site wtr_describe_(const char *wtr_types_) noexcept \
         { \
             return WTR_SITE_VALUE_(kind, level, text, wtr_types_); \
         } \

@@ -17,6 +17,7 @@
 #ifndef WRAPTRACE_WRAPTRACE_H
 #define WRAPTRACE_WRAPTRACE_H
 
+#include <stddef.h>
 #include <wraptrace/site.h>
 #include <wraptrace/types.h>
 
@@ -36,7 +37,10 @@
 #define WTR_COUNTER(component, name, ...) \
     WTR_TRACE_(WTR_KIND_COUNTER, 1, "", #component, #name, #__VA_ARGS__, __VA_ARGS__)
 
-/** Records if `condition` is false. The condition is evaluated only while it is enabled. */
+/**
+ * Records if `condition` is false, and aborts only under the `fatalassert` option. The condition is
+ * evaluated only while the tracepoint is enabled.
+ */
 #define WTR_ASSERT(component, name, condition, ...) \
     WTR_POINT_(WTR_KIND_ASSERTION, 1, \
                WTR_TEXT_(#component, #name, "", #condition, #__VA_ARGS__), \
@@ -98,6 +102,25 @@ WTR_API int wtr_flush(void);
  * Returns 0 or a negative errno.
  */
 WTR_API int wtr_snap(const char *path);
+
+/**
+ * Describes the engine as a JSON object: the options in force, memory in use, records written and
+ * lost per thread and subscriber, and the totals of `count=`. Like snprintf, it returns the full
+ * length and stores at most `size` bytes. Any thread; not signal-safe; allocates; may block.
+ */
+WTR_API size_t wtr_status(char *out, size_t size);
+
+/**
+ * Runs on the thread that hit the tracepoint, so in a signal handler if the tracepoint was in one.
+ * It may trace; that fires no triggers. The strings are valid for the life of the process.
+ */
+typedef void (*wtr_action_fn)(const char *component, const char *name, void *user);
+
+/**
+ * Adds an action for `trigger=`, for the life of the process, so `fn` must never be unloaded.
+ * Any thread; signal-safe; does not allocate. Returns 0, -EINVAL, -EEXIST or -ENOSPC.
+ */
+WTR_API int wtr_register_action(const char *name, wtr_action_fn fn, void *user);
 
 /**
  * One line on why this thread's latest failed call into libwraptrace failed, or "". It is valid

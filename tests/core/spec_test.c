@@ -22,7 +22,7 @@ Test(spec, components_names_and_numbers_select)
 {
     assert_verdict("all|ALL|shop|ShOp|s*|*|*o*p|shop.sold_out|shop.SOLD*|*.*out|all.sold_out|shop."
                    "7|shop.5-9|shop.9-5|"
-                   "tpnid{shop.7}|TPNID{net.1,shop.7-8}|net,shop|{net, shop}|{{shop}}",
+                   "tpnid(shop.7)|TPNID{net.1,shop.7-8}|net,shop|{net, shop}|{{shop}}",
                    WTRI_INCLUDED);
     assert_verdict("sho|shopping|shop.sold|shop.8|shop.0-6|net.7|tpnid{shop.6}|s*x|tpnid",
                    WTRI_UNMATCHED);

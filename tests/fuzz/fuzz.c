@@ -2,8 +2,8 @@
 
 #include "core/block.h"
 #include "core/crc32c.h"
+#include "core/escape.h"
 #include "input/reader.h"
-#include "output/escape.h"
 #include "output/printer.h"
 
 #include <stdio.h>

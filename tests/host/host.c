@@ -83,6 +83,24 @@ SCENARIO(echo)
         WTR_EVENT(host, line, "%.*s", (int)strcspn(line, "\n"), line);
 }
 
+SCENARIO(assertion)
+{
+    const int value = -getpid() / getpid();
+    WTR_ASSERT(host, positive, value > 0, "value=%d", value);
+    puts("survived");
+}
+
+static void announce(const char *component, const char *name, void *user)
+{
+    printf("%s %s.%s\n", (const char *)user, component, name);
+}
+
+SCENARIO(action)
+{
+    MUST(wtr_register_action("announce", announce, "announce") == 0);
+    emit_series(0, 2, 0);
+}
+
 SCENARIO(footprint)
 {
     const int lowest = dup(0);

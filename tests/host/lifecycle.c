@@ -100,7 +100,7 @@ SCENARIO(plugins)
         MUST(plugin);
         ((void (*)(void))dlsym(plugin, "plugin_work"))();
         MUST(dlclose(plugin) == 0 && !dlopen(*arguments, RTLD_NOW | RTLD_NOLOAD));
-        MUST(wtr_configure("maximal=all") == 0); /* must not touch the sites that are gone */
+        MUST(wtr_configure("maximal=host") == 0); /* must not touch the sites that are gone */
     }
 }
 

@@ -7,7 +7,7 @@
 SUITE(damage);
 
 enum {
-    HEADER = 96,
+    HEADER = 104,
     CATALOG = 1,
     DATA = 2,
     RECORDS = 600,
@@ -230,7 +230,7 @@ Test(damage, check_finds_what_checksums_cannot)
     add_to_field(block, 76, UINT32_MAX / 2); /* count */
     assert_check_finds("impossible content");
     add_to_field(block_count - 1, 88, 1); /* the end block's total */
-    assert_check_finds("601 records and 0 losses were written");
+    assert_check_finds("601 records and losses were written");
 
     const size_t catalog = find_block(CATALOG, 0);
     ((char *)memmem(at(catalog, 0), length_of(catalog), "inverse=%lu", 11))[9] = 'h';

@@ -103,8 +103,10 @@ static void *subscribe_repeatedly(void *unused)
 static void *snap_repeatedly(void *unused)
 {
     for (int round = 0; round < ROUNDS; round++, usleep(10000)) {
-        must(wtr_configure(round % 2 ? "maximal=other" : "maximal=!other,maxrecord=1m") == 0,
+        must(wtr_configure(round % 2 ? "trigger={none,tpnid{test,sleep,9,5}},sleeptime=0"
+                                     : "trigger=none,maximal=test,maxrecord=1m") == 0,
              "cannot configure");
+        must(wtr_status(NULL, 0) > 0, "no status");
         const uint64_t before = emitted;
         must(wtr_flush() == 0 && wtr_snap("snap.wtr") == 0, "cannot flush or snap");
         const struct ledger ledger = read_trace("snap.wtr");

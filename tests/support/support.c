@@ -202,6 +202,13 @@ const char *snap_texts(void)
     return keep(texts);
 }
 
+const char *status_field(const char *filter)
+{
+    static char status[1 << 16];
+    write_file(".status", status, wtr_status(status, sizeof status));
+    return output_of("jq -c '%s' .status", filter);
+}
+
 static int print_digest(const wtr_record *record, void *file)
 {
     static char text[2 * CHECKED_SIZE_MAX + 256];

@@ -83,6 +83,9 @@ void assert_balanced(struct ledger *ledger, uint64_t emitted);
 /* The texts of a snap's records, a line each. */
 const char *snap_texts(void);
 
+/* What a jq filter makes of wtr_status. */
+const char *status_field(const char *filter);
+
 /* Fails unless reading backward gives exactly the records of reading forward. Returns how many. */
 size_t assert_mirrored(const char *const *paths, size_t count);
 

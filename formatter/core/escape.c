@@ -1,4 +1,4 @@
-#include "output/escape.h"
+#include "core/escape.h"
 
 /* The size of the well-formed character at `bytes`, or 0. */
 static size_t character_size(const uint8_t *bytes, size_t left)

@@ -176,7 +176,7 @@ bool wtri_is_action_name(const char *text, size_t size)
 {
     for (size_t i = 0; i < size; i++)
         if (!((text[i] | ' ') >= 'a' && (text[i] | ' ') <= 'z') &&
-            !memchr("0123456789_-.", text[i], 13))
+            !strchr("0123456789_-.", text[i]))
             return false;
     return size > 0 && size < WTRI_ACTION_NAME_SIZE;
 }

@@ -148,15 +148,9 @@ static void serve(int fd)
         answer(fd, WTRI_CONTROL_FAILED, "the process does not know this request");
 }
 
-static void *run(void *unused)
+static _Noreturn void serve_forever(int listener)
 {
-    wtri_thread_begin("wtr-control");
-    const int listener = listen_privately();
-    if (listener < 0)
-        wtri_report("no control: %s", wtr_error_message());
-    wtri_process.control_stage = listener < 0 ? FAILED : LISTENING;
-    wtri_futex_wake(&wtri_process.control_stage);
-    while (listener >= 0) {
+    for (;;) {
         const int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
         if (fd >= 0) {
             serve(fd);
@@ -165,6 +159,18 @@ static void *run(void *unused)
             wtri_sleep(100 * WTRI_MILLISECOND); /* out of descriptors or memory: do not spin */
         }
     }
+}
+
+static void *run(void *unused)
+{
+    wtri_thread_begin("wtr-control");
+    const int listener = listen_privately();
+    if (listener < 0)
+        wtri_report("no control: %s", wtr_error_message());
+    wtri_process.control_stage = listener < 0 ? FAILED : LISTENING;
+    wtri_futex_wake(&wtri_process.control_stage);
+    if (listener >= 0)
+        serve_forever(listener);
     wtri_thread_end();
     return unused;
 }

@@ -186,6 +186,14 @@ static const char *take_field(const char **text)
     return field;
 }
 
+const char *wtri_site_file(const wtr_site *site)
+{
+    const char *text = site->text;
+    for (int field = 0; field < 3; field++)
+        take_field(&text);
+    return text;
+}
+
 void wtri_describe(const wtr_site *site, struct wtri_description *out)
 {
     struct wtri_definition *const definition = &out->definition;

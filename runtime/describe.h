@@ -19,4 +19,6 @@ struct wtri_description {
  */
 void wtri_describe(const wtr_site *site, struct wtri_description *out);
 
+const char *wtri_site_file(const wtr_site *site);
+
 #endif

@@ -45,7 +45,7 @@ int wtri_properties_parse_text(struct wtri_options *options, const char *text)
             options, (struct wtri_span){text, size_before_comment(text, size), text});
         if (error) {
             char cause[WTRI_MESSAGE_SIZE / 2] = "";
-            strncat(cause, wtr_error_message(), sizeof cause - 1);
+            memcpy(cause, wtr_error_message(), strnlen(wtr_error_message(), sizeof cause - 1));
             return wtri_fail(error, "%.200s, line %u, %s", path, number, cause);
         }
         text += size;

@@ -212,8 +212,12 @@ static int parse_option(struct wtri_options *options, struct wtri_span item)
     const char *const equals = memchr(item.text, '=', item.size);
     struct wtri_span name = item;
     name.size = equals ? (size_t)(equals - item.text) : item.size;
-    const struct wtri_span value =
-        wtri_span_unbrace(wtri_span_trim(wtri_span_after(item, name.size + (equals != NULL))));
+    struct wtri_span value = wtri_span_trim(wtri_span_after(item, name.size + (equals != NULL)));
+    /* Quotes that no shell has removed, as in a properties file, are not part of a name. */
+    if (value.size >= 2 && strchr("\"'", value.text[0]) &&
+        value.text[value.size - 1] == value.text[0])
+        value = (struct wtri_span){value.text + 1, value.size - 2, value.origin};
+    value = wtri_span_unbrace(value);
     name = wtri_span_trim(name);
     for (const struct option *option = table; option < table + WTRI_COUNT(table); option++) {
         if (!wtri_span_is(name, option->name))

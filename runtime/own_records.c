@@ -5,8 +5,10 @@
 #include <wraptrace/site.h>
 
 /* Outside the sites' section, so that they enter the catalog only when they are used. */
-#define OWN_SITE(kind, name, format, types) \
-    WTR_SITE_VALUE_(kind, 0, WTR_TEXT_("wtr", name, "", "", "") format, types)
+/* NOLINTBEGIN(bugprone-macro-parentheses): these are literals to join */
+#define OWN_SITE(name, format, types) \
+    WTR_SITE_VALUE_(WTR_KIND_EVENT, 0, WTR_TEXT_("wtr", name, "", "", "") format, types)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static void record(wtr_site *site, const uint64_t *words)
 {
@@ -16,8 +18,7 @@ static void record(wtr_site *site, const uint64_t *words)
 
 void wtri_record_slow(const struct wtri_definition *exit, uint64_t nanoseconds)
 {
-    static wtr_site site =
-        OWN_SITE(WTR_KIND_EVENT, "slow", "component=%s name=%s nanoseconds=%lu", "ssl");
+    static wtr_site site = OWN_SITE("slow", "component=%s name=%s nanoseconds=%lu", "ssl");
     record(&site,
            (const uint64_t[]){(uintptr_t)exit->component, (uintptr_t)exit->name, nanoseconds});
 }
@@ -25,16 +26,15 @@ void wtri_record_slow(const struct wtri_definition *exit, uint64_t nanoseconds)
 void wtri_record_frame(int depth, uint64_t address, const char *symbol, const char *module,
                        uint64_t offset)
 {
-    static wtr_site site = OWN_SITE(WTR_KIND_EVENT, "backtrace",
-                                    "depth=%d address=%p symbol=%s module=%s offset=%#lx", "ivssl");
+    static wtr_site site =
+        OWN_SITE("backtrace", "depth=%d address=%p symbol=%s module=%s offset=%#lx", "ivssl");
     record(&site, (const uint64_t[]){(uint64_t)depth, address, (uintptr_t)symbol, (uintptr_t)module,
                                      offset});
 }
 
 void wtri_record_counts(bool all)
 {
-    static wtr_site site =
-        OWN_SITE(WTR_KIND_EVENT, "count", "component=%s name=%s number=%u count=%lu", "ssil");
+    static wtr_site site = OWN_SITE("count", "component=%s name=%s number=%u count=%lu", "ssil");
     for (struct wtri_point *point = wtri_newest_counted(); point; point = point->older) {
         const struct wtri_definition *const definition = &point->definition;
         const uint64_t count = WTRI_GET(point->count);

@@ -325,6 +325,20 @@ static void load_site(wtr_site *site)
     }
 }
 
+/* Loads the run of sites from one source file in its order, which gcc reverses. Returns its end. */
+static wtr_site *load_file(wtr_site *first, const wtr_site *limit)
+{
+    wtr_site *last = first;
+    while (last + 1 < limit && strcmp(wtri_site_file(last + 1), wtri_site_file(first)) == 0)
+        last++;
+    for (ptrdiff_t i = 0; i <= last - first; i++) {
+        wtr_site *const site = first->line > last->line ? last - i : first + i;
+        if (!site->point)
+            load_site(site);
+    }
+    return last + 1;
+}
+
 void wtr_sites_load(wtr_site *first, wtr_site *end)
 {
     /* Every translation unit asks for the same array, and all but the first have nothing to do. */
@@ -336,9 +350,8 @@ void wtr_sites_load(wtr_site *first, wtr_site *end)
     sigset_t saved;
     wtri_enter();
     wtri_lock(&saved);
-    for (wtr_site *site = first; site < end; site++)
-        if (!site->point)
-            load_site(site);
+    for (wtr_site *site = first; site < end;)
+        site = load_file(site, end);
     wtri_arena_copy_catalog(); /* before any of them can be hit */
     for (wtr_site *site = first; site < end; site++)
         select_site(site);

@@ -97,7 +97,7 @@ static int produce_from_growth(struct wtri_source *source)
     if (fstat(source->fd, &status) != 0)
         return keep_error(source, -errno);
     const uint64_t identity = source->identity;
-    struct wtri_header header;
+    struct wtri_header header = {0};
     if (wtri_source_header(source, &header) == 0)
         source->identity = (uint64_t)header.trace << 32 | (header.part + 1);
     if (identity != 0 && identity != source->identity)

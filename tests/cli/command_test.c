@@ -216,3 +216,16 @@ Test(command, the_examples_work)
     assert_text(output_of("ship 2>log | wraptrace check -; tail -n 1 log"),
                 "-: ok, 10000 records, 0 lost, 0 cut\nshipped up to: order=10000 price=2500.00\n");
 }
+
+Test(command, the_programs_in_the_manual_build_and_run)
+{
+    skip_under_asan("they would need its runtime");
+    assert_text(
+        output_of(
+            "for page in README.md docs/tracing.md; do sed -n '/^```c$/,/^```$/{/```/!p}' "
+            "$SOURCE/$page >page.c;"
+            "cc -Wall -Werror -I$SOURCE/include page.c -L$BUILD/lib -Wl,-rpath,$BUILD/lib "
+            "-lwraptrace -o page;"
+            "wraptrace record -o page.wtr -- ./page; wraptrace format page.wtr | wc -l; done"),
+        "3\nsold: sku=tea\n1\n");
+}

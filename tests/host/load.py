@@ -5,6 +5,11 @@ import ctypes
 import sys
 import threading
 
+# With the first 32 keys taken, the engine is not told of a thread's end, and must find out.
+key = ctypes.c_uint()
+for _ in range(32):
+    assert ctypes.CDLL(None).pthread_key_create(ctypes.byref(key), None) == 0
+
 engine = ctypes.CDLL(sys.argv[1])
 assert engine.wtr_configure(b"output=t.wtr,memory=1m,ring=16k,wait=forever") == 0
 plugin = ctypes.CDLL(sys.argv[2])

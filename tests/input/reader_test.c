@@ -101,6 +101,6 @@ Test(reader, files_of_every_released_format_read_as_they_did)
 {
     output_of("cd $SOURCE/tests/input/released; wraptrace format --json v1-snap.wtr | cmp - "
               "v1-snap.jsonl;"
-              "wraptrace format --json v1-generation?.wtr | cmp - v1-generation.jsonl;"
+              "wraptrace format --json v1-generation?.wtr 2>/dev/null | cmp - v1-generation.jsonl;"
               "zcat v1-rings.wtr.gz | wraptrace format --json - | cmp - v1-rings.jsonl");
 }

@@ -136,9 +136,9 @@ Test(destinations, a_properties_file_reads_the_same_however_it_was_saved)
 {
     static const char *const files[] = {
         "none\nmaximal={shop.sold,other}\nmaxstringlength=2",
-        "\xEF\xBB\xBF// a comment\r\n\r\n  none  \r\n# another\r\nmaximal = {shop.sold, other} // "
-        "why\r\n\tmaxstringlength=2\r\n",
-        "-Xtrace:none,maximal=shop.sold\rmaxstringlength=2\r",
+        ("\xEF\xBB\xBF// a comment\r\n\r\n  none  \r\n# another\r\nmaximal = {shop.sold, other} // "
+         "why\r\n\tmaxstringlength=2\r\n"),
+        "-Xtrace:none,maximal=\"shop.sold\"\rmaxstringlength='2'\r",
     };
     for (size_t i = 0; i < COUNT(files); i++) {
         write_file(i ? "t.properties" : "IBMTRACE.properties", files[i], strlen(files[i]));

@@ -156,3 +156,13 @@ Test(options, a_snap_that_cannot_be_written_says_why)
     assert_count(wtr_snap("/dev/full"), -ENOSPC);
     assert_count(wtr_snap(NULL), -EINVAL);
 }
+
+Test(options, numbers_follow_the_source_and_select)
+{
+    configure("none,maximal=tpnid{numbered.1-2}");
+    WTR_EVENT(numbered, a, "zero");
+    WTR_EVENT(numbered, b, "one");
+    WTR_EVENT(numbered, c, "two");
+    WTR_EVENT(numbered, d, "three");
+    assert_text(snap_texts(), "one\ntwo\n");
+}

@@ -7,7 +7,7 @@
 #include <stdint.h>
 
 enum {
-    ROUNDS_MAX = 256
+    ROUNDS_MAX = 1024
 };
 
 struct series {

@@ -8,8 +8,8 @@
 #include <wraptrace/subscriber.h>
 
 enum {
-    BATCH = 500000,
-    ROUNDS = 101,
+    BATCH = 100000,
+    ROUNDS = 1001,
     LONG_ROUNDS = 7
 };
 
@@ -52,15 +52,44 @@ WORKLOAD(read_clock, bare_read())
 WORKLOAD(write_two_ints, WTR_EVENT(bench, ints, "a=%d b=%d", (int)i, (int)(i * 7)))
 static WORKLOAD(write_string, WTR_EVENT(bench, string, "n=%" PRId64 " s=%s", (int64_t)i, some_text()))
 static WORKLOAD(skip_disabled, WTR_EVENT_AT(9, "", bench, off, "a=%d b=%d", (int)i, (int)(i * 7)))
+    static WORKLOAD(do_nothing, (void)0)
     /* clang-format on */
 
-    void bench_records(const char *suffix)
+    struct round {
+    double nanoseconds, baseline;
+    double empty_loop; /* the slower of one just before and one just after */
+};
+
+/*
+ * When another hardware thread is busy on the same core, as a neighbour's can be under a
+ * hypervisor, ordinary instructions take twice as long and the clock read does not. An empty loop
+ * shows it.
+ */
+static void print_rounds(const char *name, const char *suffix, const struct round *rounds,
+                         double best_loop)
+{
+    struct series all = {0};
+    struct series undisturbed = {0};
+    for (const struct round *round = rounds; round < rounds + ROUNDS; round++) {
+        add_round(&all, round->nanoseconds, round->baseline);
+        if (round->empty_loop < 1.25 * best_loop)
+            add_round(&undisturbed, round->nanoseconds, round->baseline);
+    }
+    char label[64];
+    (void)snprintf(label, sizeof label, "%s%s", name, suffix);
+    print_series(label, &all, "clock read");
+    (void)snprintf(label, sizeof label, "  the %zu%% of rounds undisturbed",
+                   undisturbed.count * 100 / ROUNDS);
+    if (undisturbed.count > 0)
+        print_series(label, &undisturbed, "clock read");
+}
+
+void bench_records(const char *suffix)
 {
     static const struct {
         const char *name;
         double (*run)(size_t count);
     } workloads[] = {
-        {"bare clock read", read_clock},
         {"two ints", write_two_ints},
         {"int64 and 32-byte string", write_string},
         {"disabled, with its loop", skip_disabled},
@@ -68,19 +97,22 @@ static WORKLOAD(skip_disabled, WTR_EVENT_AT(9, "", bench, off, "a=%d b=%d", (int
     enum {
         COUNT = sizeof workloads / sizeof *workloads
     };
-    static struct series series[COUNT];
+    static struct round rounds[COUNT][ROUNDS];
+    double best_loop = do_nothing(BATCH);
     write_two_ints(BATCH);
-    for (int round = 0; round < ROUNDS; round++) {
+    for (size_t number = 0; number < ROUNDS; number++) {
         for (size_t i = 0; i < COUNT; i++) {
-            const double baseline = read_clock(BATCH);
-            add_round(&series[i], workloads[i].run(BATCH), baseline);
+            struct round *const round = &rounds[i][number];
+            round->baseline = read_clock(BATCH);
+            const double before = do_nothing(BATCH);
+            round->nanoseconds = workloads[i].run(BATCH);
+            const double after = do_nothing(BATCH);
+            round->empty_loop = before > after ? before : after;
+            best_loop = round->empty_loop < best_loop ? round->empty_loop : best_loop;
         }
     }
-    for (size_t i = 0; i < COUNT; i++) {
-        char name[64];
-        (void)snprintf(name, sizeof name, "%s%s", workloads[i].name, suffix);
-        print_series(name, &series[i], i > 0 ? "clock read" : NULL);
-    }
+    for (size_t i = 0; i < COUNT; i++)
+        print_rounds(workloads[i].name, suffix, rounds[i], best_loop);
 }
 
 struct runner {

@@ -1,4 +1,5 @@
-/* Every figure is a ratio to a baseline that ran in the same round, and a median over the rounds.
+/*
+ * Every figure is a ratio to a baseline that ran in the same round, and a median over the rounds.
  */
 #ifndef BENCH_H
 #define BENCH_H

@@ -14,8 +14,10 @@ bool wtri_is_action_name(const char *text, size_t size);
 /* The built-in actions and those registered so far. Returns how many. */
 size_t wtri_action_names(const char *names[WTRI_ACTIONS_MAX]);
 
-/* The number of an action, which the host may have yet to register, or -1 if there is no room. Hold
- * the lock. */
+/*
+ * The number of an action, which the host may have yet to register, or -1 if there is no room. Hold
+ * the lock.
+ */
 int wtri_action_number(const char *name);
 
 /* Whether it acts before the hit is recorded, so that the hit is the first thing in the trace. */

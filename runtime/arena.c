@@ -38,7 +38,8 @@ static bool claim_space(uint8_t *start, size_t size, bool in_file)
     return result == 0;
 }
 
-/* The pid that wrote an earlier ring file, 0 for another kind of file, or -1 if it holds nothing.
+/*
+ * The pid that wrote an earlier ring file, 0 for another kind of file, or -1 if it holds nothing.
  */
 static int64_t previous_writer(void)
 {

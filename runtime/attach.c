@@ -162,7 +162,8 @@ static struct wtri_writer *obtain(enum wtri_role role, uint32_t tid)
     return writer ? writer : reuse(role, tid);
 }
 
-/* Returns the writer with `busy` set, unless a signal handler was first; then that is left as is.
+/*
+ * Returns the writer with `busy` set, unless a signal handler was first; then that is left as is.
  */
 static struct wtri_writer *attach(size_t depth)
 {

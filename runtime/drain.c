@@ -160,7 +160,8 @@ static int send_checkpoint(struct wtri_drain *drain, enum wtri_block_kind kind)
     return error;
 }
 
-/* The chunk's tracepoints go first, and a fresh sync point to date it by. Without one, only those.
+/*
+ * The chunk's tracepoints go first, and a fresh sync point to date it by. Without one, only those.
  */
 static int send(struct wtri_drain *drain, const struct wtri_chunk *chunk, uint8_t *payload)
 {

@@ -112,7 +112,8 @@ int wtri_flush(uint64_t patience);
 /* Waits for the end of a drain that was asked to end. False if it gave up. */
 bool wtri_drain_await_end(struct wtri_drain *drain, uint64_t patience);
 
-/* At exit: the first while the host's objects are still alive, the second after their destructors.
+/*
+ * At exit: the first while the host's objects are still alive, the second after their destructors.
  */
 void wtri_drains_flush_at_exit(void);
 void wtri_drains_finish(void);

@@ -116,7 +116,8 @@ INLINE bool write_string(const struct wtri_point *point, const uint64_t *words, 
                   point->trailer + wtri_trailer_word(0, (uint32_t)size) + delta);
 }
 
-/* Any mix of words, strings and blobs, in one pass. The room allows for the words after a string.
+/*
+ * Any mix of words, strings and blobs, in one pass. The room allows for the words after a string.
  */
 static bool write_bytes(const struct wtri_point *point, const uint64_t *words)
 {

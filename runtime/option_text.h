@@ -1,4 +1,5 @@
-/* The pieces of the option syntax: lists, sizes, durations, paths, and errors that point at them.
+/*
+ * The pieces of the option syntax: lists, sizes, durations, paths, and errors that point at them.
  */
 #ifndef WTRI_OPTION_TEXT_H
 #define WTRI_OPTION_TEXT_H

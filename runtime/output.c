@@ -124,7 +124,6 @@ static struct wtri_output *create(const struct wtri_options *options, size_t kin
     if (output) {
         output->kind = kind;
         output->rotation.option = options->outputs[kind];
-
         output->keep = options->keep;
     }
     return output;

@@ -1,5 +1,6 @@
-/* Measures a record, cuts it to the limit, and writes it in as many parts as it
- * takes. */
+/*
+ * Measures a record, cuts it to the limit, and writes it in as many parts as it takes.
+ */
 #include "writer.h"
 
 #include "arena.h"
@@ -20,7 +21,8 @@ static size_t words_of(const struct wtri_op *op)
     return op->kind == WTRI_OP_BLOB || op->kind == WTRI_OP_LONG_DOUBLE ? 2 : 1;
 }
 
-/* Converts to UTF-8 as many whole characters as fit in `limit`. Without an entry it only measures.
+/*
+ * Converts to UTF-8 as many whole characters as fit in `limit`. Without an entry it only measures.
  */
 static size_t put_wide(struct wtri_entry *entry, const wchar_t *text, size_t limit)
 {

@@ -89,8 +89,10 @@ void wtri_points_switch(void);
 /* For the child of a fork. Hold the lock. */
 void wtri_points_clear_counts(void);
 
-/* These begin a list along `older`; the second is NULL if nothing was ever counted. They need no
- * lock. */
+/*
+ * These begin a list along `older`; the second is NULL if nothing was ever counted. They need no
+ * lock.
+ */
 struct wtri_point *wtri_newest_point(void);
 struct wtri_point *wtri_newest_counted(void);
 

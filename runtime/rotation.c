@@ -173,8 +173,10 @@ static int move_blocks(struct mover *mover, struct wtri_encoder *encoder)
     return error;
 }
 
-/* What stays lies beyond least_size(), so the new front of the file never reaches a block before it
- * is read. */
+/*
+ * What stays lies beyond least_size(), so the new front of the file never reaches a block before it
+ * is read.
+ */
 static int drop_older_half(struct wtri_rotation *rotation, struct wtri_encoder *encoder)
 {
     const size_t capacity =

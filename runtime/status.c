@@ -29,7 +29,8 @@ static void put_options(struct wtri_text *out)
     wtri_heap()->release(options.bytes);
 }
 
-/* What the stream has lost for the subscriber that fared worst; with none, what a snap would lack.
+/*
+ * What the stream has lost for the subscriber that fared worst; with none, what a snap would lack.
  */
 static uint64_t lost_of(const struct wtri_writer *writer, const struct wtri_ring_summary *summary)
 {

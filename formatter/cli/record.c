@@ -106,7 +106,8 @@ static enum status prepare(struct target *target)
     return STATUS_FINE;
 }
 
-/* Returns whether there is a trace, as far as can be told. If there is none, nothing has changed.
+/*
+ * Returns whether there is a trace, as far as can be told. If there is none, nothing has changed.
  */
 static bool conclude(const struct target *target)
 {

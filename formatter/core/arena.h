@@ -60,7 +60,8 @@ struct wtri_arena {
     uint8_t header[WTRI_HEADER_SIZE]; /* as a trace file has it */
 };
 
-/* `commit` is the number of records that end in the buffer, above the offset of the last one's end.
+/*
+ * `commit` is the number of records that end in the buffer, above the offset of the last one's end.
  */
 #define WTRI_COMMIT_RECORD (UINT64_C(1) << 32)
 

@@ -57,7 +57,8 @@ static inline bool wtri_ends_in_zeros(const void *bytes, size_t known, size_t si
            memcmp((const uint8_t *)bytes + known, zeros, size - known) == 0;
 }
 
-/* A read past the end yields zero or NULL and sets `failed`, so a parser checks once, at its end.
+/*
+ * A read past the end yields zero or NULL and sets `failed`, so a parser checks once, at its end.
  */
 struct wtri_cursor {
     const uint8_t *at;

@@ -5,8 +5,10 @@
 #ifndef WTRI_CONTROL_PROTOCOL_H
 #define WTRI_CONTROL_PROTOCOL_H
 
-/* Of the effective uid. Not $TMPDIR or $XDG_RUNTIME_DIR, which a daemon and its operator rarely
- * share. */
+/*
+ * Of the effective uid. Not $TMPDIR or $XDG_RUNTIME_DIR, which a daemon and its operator rarely
+ * share.
+ */
 #define WTRI_CONTROL_DIRECTORY "/tmp/wraptrace-%u"
 
 /* Of that uid and the pid. */

@@ -39,7 +39,8 @@ static int feed_data(wtr_reassembler *self, struct wtri_cursor body)
         self->run.count += 1 - self->run.first_record;
         self->run.first_record = self->run.first_whole = 1;
     }
-    /* A new sync point can move the mapping back by its jitter; a thread's times must not follow.
+    /*
+     * A new sync point can move the mapping back by its jitter; a thread's times must not follow.
      */
     const int64_t time = wtri_timeline_time(&self->timeline, chunk.last_ticks);
     self->time_floor = ring->time;

@@ -109,7 +109,8 @@ static bool is_sane(const struct wtri_ring_view *view, const struct slot_copy *s
            (slot->count == 0 ? slot->committed == 0 : (slot->head > 0) == (slot->carried > 0));
 }
 
-/* Walks the whole records backward, to count and date them. `ticks` is the time before the first.
+/*
+ * Walks the whole records backward, to count and date them. `ticks` is the time before the first.
  */
 static bool date_records(struct wtri_chunk *chunk, const uint8_t *payload, uint64_t ticks)
 {

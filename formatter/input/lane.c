@@ -89,7 +89,8 @@ static int read_end(struct wtri_lane *lane, const struct wtri_part *part, size_t
                             lane->payload.bytes, size);
 }
 
-/* Backward, the earlier parts of a record are still queued. They go through the same wrap buffer.
+/*
+ * Backward, the earlier parts of a record are still queued. They go through the same wrap buffer.
  */
 static int replay_tails(struct wtri_lane *lane, struct wtri_source *source)
 {

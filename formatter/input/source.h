@@ -34,8 +34,10 @@ struct wtri_source {
     bool is_spool;
     uint64_t released;
 
-    /* The next file of the same trace, whose bytes from `sequel_start` on follow the first
-     * `own_size`. */
+    /*
+     * The next file of the same trace, whose bytes from `sequel_start` on follow the first
+     * `own_size`.
+     */
     struct wtri_source *sequel;
     uint64_t own_size, sequel_start;
 
@@ -49,7 +51,8 @@ int wtri_source_open_spool(struct wtri_source *source);
 
 void wtri_source_close(struct wtri_source *source);
 
-/* Makes `sequel`, less its first `start` bytes, the rest of `source`. Join from the last backward.
+/*
+ * Makes `sequel`, less its first `start` bytes, the rest of `source`. Join from the last backward.
  */
 void wtri_source_join(struct wtri_source *source, struct wtri_source *sequel, uint64_t start);
 

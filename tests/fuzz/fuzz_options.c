@@ -1,5 +1,7 @@
-/* Option strings, properties files and control requests. They are parsed and matched, and never
- * applied. */
+/*
+ * Option strings, properties files and control requests. They are parsed and matched, and never
+ * applied.
+ */
 #include "fuzz/fuzz.h"
 
 #include "control.h"

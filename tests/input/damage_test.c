@@ -289,8 +289,10 @@ Test(damage, false_block_starts_cost_neither_memory_nor_quadratic_time)
 {
     skip_under_asan("it needs more address space");
     make_trace();
-    /* Each claims 8 MB, and has that length at its other end too: 200,000 checksums would take
-     * minutes. */
+    /*
+     * Each claims 8 MB, and has that length at its other end too: 200,000 checksums would take
+     * minutes.
+     */
     const size_t size = 12 << 20;
     uint8_t *const bytes = memcpy(keep(malloc(size)), trace.data, HEADER);
     for (size_t offset = HEADER; offset + 16 <= size; offset += 16) {

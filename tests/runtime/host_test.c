@@ -8,7 +8,8 @@ static uint64_t number_from(const char *text)
     return strtoull(text, NULL, 10);
 }
 
-/* Where a gap cannot be charged to its thread, the ledger's check for each stream does not apply.
+/*
+ * Where a gap cannot be charged to its thread, the ledger's check for each stream does not apply.
  */
 static uint64_t accounted_for(const char *path)
 {

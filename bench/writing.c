@@ -9,6 +9,8 @@
 
 enum {
     BATCH = 100000,
+    LONG_BATCH = 1000000, /* after a sleep, so that cold caches do not count */
+    THREAD_ROUNDS = 101,
     ROUNDS = 1001,
     LONG_ROUNDS = 7
 };
@@ -137,15 +139,15 @@ static void *run_rounds(void *argument)
     struct runner *const runner = argument;
     pin(runner->index);
     write_two_ints(BATCH);
-    for (int round = 0; round < ROUNDS; round++) {
+    for (int round = 0; round < THREAD_ROUNDS; round++) {
         double alone = 0;
         for (size_t turn = 0; turn < 2; turn++) {
             pthread_barrier_wait(runner->barrier);
             if (turn == runner->index)
-                alone = write_two_ints(BATCH);
+                alone = write_two_ints(LONG_BATCH);
         }
         pthread_barrier_wait(runner->barrier);
-        add_round(&runner->series, write_two_ints(BATCH), alone);
+        add_round(&runner->series, write_two_ints(LONG_BATCH), alone);
     }
     return NULL;
 }

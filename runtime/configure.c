@@ -76,28 +76,17 @@ static void protect_files_from_descendants(const struct wtri_options *options)
     }
 }
 
-static void print_with(void (*print)(const struct wtri_options *, struct wtri_text *))
+static void print_with(void (*print)(struct wtri_text *))
 {
-    struct wtri_text text = {0};
-    print(wtri_options(), &text);
-    text = (struct wtri_text){wtri_heap()->resize(NULL, text.size + 1), 0, text.size + 1};
-    if (text.bytes) {
-        print(wtri_options(), &text);
-        wtri_write_stderr(text.bytes, text.size);
-    }
+    const struct wtri_text text = wtri_heap_print(print);
+    wtri_write_stderr(text.bytes, text.size);
     wtri_heap()->release(text.bytes);
 }
 
-static void print_help(const struct wtri_options *options, struct wtri_text *out)
-{
-    (void)options;
-    wtri_options_help(out);
-}
-
-static void print_what(const struct wtri_options *options, struct wtri_text *out)
+static void print_what(struct wtri_text *out)
 {
     wtri_text_string(out, "wraptrace: ");
-    wtri_options_print(options, out);
+    wtri_options_print(wtri_options(), out);
     wtri_text_string(out, WTRI_GET(wtri_limits.suspended) ? ",suspend\n" : "\n");
 }
 
@@ -111,7 +100,7 @@ static void follow_up(const struct wtri_options *options)
     if (options->control)
         wtri_control_start();
     if (options->requests.help)
-        print_with(print_help);
+        print_with(wtri_options_help);
     if (options->requests.what)
         print_with(print_what);
 }

@@ -104,18 +104,12 @@ static void answer(int fd, char outcome, const char *text)
 
 static void answer_with(int fd, void (*print)(struct wtri_text *))
 {
-    struct wtri_buffer buffer = {0};
-    struct wtri_text text = {0};
-    while (text.size >= text.capacity &&
-           wtri_buffer_reserve(&buffer, text.size + 4096, wtri_heap())) {
-        text = (struct wtri_text){(char *)buffer.bytes, 0, buffer.capacity};
-        print(&text);
-    }
-    if (wtri_text_end(&text) < text.capacity)
+    const struct wtri_text text = wtri_heap_print(print);
+    if (text.bytes)
         answer(fd, WTRI_CONTROL_DONE, text.bytes);
     else
         answer(fd, WTRI_CONTROL_FAILED, "the process is out of memory");
-    wtri_buffer_free(&buffer, wtri_heap());
+    wtri_heap()->release(text.bytes);
 }
 
 static void answer_result(int fd, int error)

@@ -40,3 +40,17 @@ const struct wtri_allocator *wtri_heap(void)
     pthread_once(&once, create_arena);
     return flags ? &private_arena : &wtri_libc_allocator;
 }
+
+struct wtri_text wtri_heap_print(void (*print)(struct wtri_text *out))
+{
+    struct wtri_buffer buffer = {0};
+    struct wtri_text text = {0};
+    while (wtri_buffer_reserve(&buffer, text.size + 4096, wtri_heap())) {
+        text = (struct wtri_text){(char *)buffer.bytes, 0, buffer.capacity};
+        print(&text);
+        if (wtri_text_end(&text) < text.capacity)
+            return text;
+    }
+    wtri_buffer_free(&buffer, wtri_heap());
+    return (struct wtri_text){0};
+}

@@ -7,7 +7,14 @@
 #define WTRI_HEAP_H
 
 #include "core/memory.h"
+#include "core/text.h"
 
 const struct wtri_allocator *wtri_heap(void);
+
+/*
+ * What `print` writes, NUL-terminated, in bytes to release to that heap; they are NULL for no
+ * memory. It is called again with more room until the text fits.
+ */
+struct wtri_text wtri_heap_print(void (*print)(struct wtri_text *out));
 
 #endif

@@ -64,8 +64,7 @@ static void deliver(struct wtri_point *point, const uint64_t *words, unsigned de
         wtri_write_record(point, NULL, false);
     if (destinations & WTRI_TO_COUNT)
         atomic_fetch_add_explicit(&point->count, 1, memory_order_relaxed);
-    const bool is_fatal = destinations != 0 && point->definition.kind == WTR_KIND_ASSERTION &&
-                          WTRI_GET(wtri_limits.fatal_assert);
+    const bool is_fatal = destinations != 0 && wtri_point_is_fatal(point);
     if (is_fatal || (destinations & (WTRI_TO_PRINT | WTRI_TO_IPRINT)))
         print(point, words, destinations & WTRI_TO_IPRINT);
     if (is_fatal) {

@@ -2,18 +2,9 @@
 
 #include <inttypes.h>
 
-struct unit {
-    const char *name;
-    uint64_t factor;
-};
-
-static const struct unit sizes[] = {{"g", 1 << 30}, {"m", 1 << 20}, {"k", 1 << 10}, {"", 1}};
-static const struct unit durations[] = {
-    {"s", WTRI_SECOND}, {"ms", WTRI_MILLISECOND}, {"us", 1000}, {"ns", 1}};
-
 /* In the largest unit that loses nothing. */
 static void put_quantity(struct wtri_text *out, const char *before, uint64_t value,
-                         const struct unit *unit)
+                         const struct wtri_unit *unit)
 {
     while (value % unit->factor != 0)
         unit++;
@@ -28,7 +19,7 @@ static void put_output(struct wtri_text *out, const char *name,
     wtri_text_printf(out, strchr(output->path.pattern, ',') ? ",%s={{%s}" : ",%s={%s", name,
                      output->path.pattern);
     if (output->size)
-        put_quantity(out, ",", output->size, sizes);
+        put_quantity(out, ",", output->size, wtri_size_units);
     if (output->generations)
         wtri_text_printf(out, ",%" PRIu32, output->generations);
     wtri_text_char(out, '}');
@@ -38,7 +29,7 @@ static void put_trigger(struct wtri_text *out, const struct wtri_trigger_option 
 {
     wtri_text_printf(out, ",trigger=%s{%s", trigger->is_slow ? "slow" : "tpnid", trigger->spec);
     if (trigger->is_slow)
-        put_quantity(out, ",", trigger->duration, durations);
+        put_quantity(out, ",", trigger->duration, wtri_duration_units);
     wtri_text_printf(out, ",%s,%" PRIu64, trigger->action, trigger->delay);
     if (trigger->matches != INT64_MAX)
         wtri_text_printf(out, ",%" PRIu64, trigger->matches);
@@ -48,16 +39,17 @@ static void put_trigger(struct wtri_text *out, const struct wtri_trigger_option 
 void wtri_options_print(const struct wtri_options *options, struct wtri_text *out)
 {
     wtri_rules_print(options, out);
-    put_quantity(out, ",buffers=", wtri_options_buffer_size(options), sizes);
-    put_quantity(out, ",ring=", wtri_min(wtri_options_ring_size(options), options->memory), sizes);
-    put_quantity(out, ",memory=", options->memory, sizes);
-    put_quantity(out, ",maxrecord=", options->max_record, sizes);
+    put_quantity(out, ",buffers=", wtri_options_buffer_size(options), wtri_size_units);
+    put_quantity(out, ",ring=", wtri_min(wtri_options_ring_size(options), options->memory),
+                 wtri_size_units);
+    put_quantity(out, ",memory=", options->memory, wtri_size_units);
+    put_quantity(out, ",maxrecord=", options->max_record, wtri_size_units);
     if (options->max_string < WTRI_RECORD_MAX)
-        put_quantity(out, ",maxstringlength=", options->max_string, sizes);
+        put_quantity(out, ",maxstringlength=", options->max_string, wtri_size_units);
     if (options->wait == WTRI_FOREVER)
         wtri_text_string(out, ",wait=forever");
     else
-        put_quantity(out, ",wait=", options->wait, durations);
+        put_quantity(out, ",wait=", options->wait, wtri_duration_units);
     put_output(out, "output", &options->outputs[WTRI_OUTPUT_ALL]);
     put_output(out, "exception.output", &options->outputs[WTRI_OUTPUT_EXCEPTIONS]);
     if (*options->persist.pattern)
@@ -73,5 +65,5 @@ void wtri_options_print(const struct wtri_options *options, struct wtri_text *ou
     for (size_t i = 0; i < options->trigger_count; i++)
         put_trigger(out, &options->triggers[i]);
     if (options->trigger_count > 0)
-        put_quantity(out, ",sleeptime=", options->sleep_time, durations);
+        put_quantity(out, ",sleeptime=", options->sleep_time, wtri_duration_units);
 }

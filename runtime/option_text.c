@@ -125,13 +125,13 @@ bool wtri_span_is(struct wtri_span span, const char *word)
     return wtri_word_is(span.text, span.size, word);
 }
 
-struct unit {
-    const char *name;
-    uint64_t factor;
-};
+const struct wtri_unit wtri_size_units[] = {
+    {"g", 1 << 30}, {"m", 1 << 20}, {"k", 1 << 10}, {"", 1}, {0}};
+const struct wtri_unit wtri_duration_units[] = {
+    {"s", WTRI_SECOND}, {"ms", WTRI_MILLISECOND}, {"us", 1000}, {"ns", 1}, {0}};
 
 /* Digits and one of `units`. The value saturates. */
-static bool to_quantity(struct wtri_span span, const struct unit *units, uint64_t *value)
+static bool to_quantity(struct wtri_span span, const struct wtri_unit *units, uint64_t *value)
 {
     size_t digits = 0;
     for (*value = 0; digits < span.size && span.text[digits] >= '0' && span.text[digits] <= '9';
@@ -151,9 +151,7 @@ static bool to_quantity(struct wtri_span span, const struct unit *units, uint64_
 
 int wtri_span_size(struct wtri_span span, uint64_t least, uint64_t most, uint64_t *out)
 {
-    static const struct unit units[] = {
-        {"", 1}, {"k", 1 << 10}, {"m", 1 << 20}, {"g", 1 << 30}, {0}};
-    if (!to_quantity(span, units, out))
+    if (!to_quantity(span, wtri_size_units, out))
         return wtri_span_fail(span, "'%.*s' is not a size such as 4096, 64k, 8m or 1g",
                               quoted_size(span), span.text);
     if (*out < least)
@@ -167,7 +165,7 @@ int wtri_span_size(struct wtri_span span, uint64_t least, uint64_t most, uint64_
 
 int wtri_span_count(struct wtri_span span, uint64_t least, uint64_t most, uint64_t *out)
 {
-    static const struct unit none[] = {{"", 1}, {0}};
+    static const struct wtri_unit none[] = {{"", 1}, {0}};
     if (!to_quantity(span, none, out) || *out < least || *out > most)
         return wtri_span_fail(span, "'%.*s' is not a number from %" PRIu64 " to %" PRIu64,
                               quoted_size(span), span.text, least, most);
@@ -176,10 +174,8 @@ int wtri_span_count(struct wtri_span span, uint64_t least, uint64_t most, uint64
 
 int wtri_span_duration(struct wtri_span span, uint64_t *nanoseconds)
 {
-    static const struct unit units[] = {
-        {"ns", 1}, {"us", 1000}, {"ms", WTRI_MILLISECOND}, {"s", WTRI_SECOND}, {0}};
     *nanoseconds = 0;
-    if (!wtri_span_is(span, "0") && !to_quantity(span, units, nanoseconds))
+    if (!wtri_span_is(span, "0") && !to_quantity(span, wtri_duration_units, nanoseconds))
         return wtri_span_fail(span, "'%.*s' is not a duration such as 0, 500us, 100ms or 2s",
                               quoted_size(span), span.text);
     if (*nanoseconds > INT64_MAX)

@@ -13,6 +13,14 @@ struct wtri_span {
     const char *origin; /* the start of the whole string, for positions */
 };
 
+struct wtri_unit {
+    const char *name;
+    uint64_t factor;
+};
+
+/* From the largest down to a factor of 1, then a NULL name. */
+extern const struct wtri_unit wtri_size_units[], wtri_duration_units[];
+
 /* These return 0, or -EINVAL with the message set. */
 
 int wtri_span_fail(struct wtri_span span, const char *format, ...) WTRI_PRINTF(2, 3);

@@ -13,8 +13,7 @@ enum wtri_destination {
     WTRI_TO_COUNT = 4,
     WTRI_TO_PRINT = 8,
     WTRI_TO_IPRINT = 16,
-    WTRI_TO_EXCEPTION = 32,
-    WTRI_TO_ALL = 63
+    WTRI_TO_EXCEPTION = 32
 };
 
 /* In the order of those bits. */

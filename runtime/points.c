@@ -151,7 +151,7 @@ static void compile_for_printing(struct wtri_point *point)
                                              &(struct wtri_allocator){allocate, NULL}));
 }
 
-static bool is_fatal(const struct wtri_point *point)
+bool wtri_point_is_fatal(const struct wtri_point *point)
 {
     return point->definition.kind == WTR_KIND_ASSERTION && WTRI_GET(wtri_limits.fatal_assert);
 }
@@ -160,7 +160,7 @@ static bool is_fatal(const struct wtri_point *point)
 static void choose_path(struct wtri_point *point)
 {
     const bool is_plain = WTRI_GET(point->destinations) == WTRI_TO_MAXIMAL &&
-                          !WTRI_GET(point->triggers) && !is_fatal(point);
+                          !WTRI_GET(point->triggers) && !wtri_point_is_fatal(point);
     WTRI_SET(point->path, (uint8_t)(is_plain ? quickest_path(point) : WTRI_PATH_GENERAL));
 }
 
@@ -170,7 +170,7 @@ static void select_point(struct wtri_point *point)
     const uint32_t room =
         short_record - (uint32_t)wtri_min((uint32_t)point->commit_step, short_record);
     const unsigned destinations = wtri_rules_match(wtri_options(), &point->definition);
-    if (is_fatal(point) || (destinations & (WTRI_TO_PRINT | WTRI_TO_IPRINT)))
+    if (wtri_point_is_fatal(point) || (destinations & (WTRI_TO_PRINT | WTRI_TO_IPRINT)))
         compile_for_printing(point);
     if (destinations & WTRI_TO_COUNT)
         catalog.has_counted = true;

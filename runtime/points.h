@@ -74,6 +74,9 @@ struct wtri_point {
     struct wtri_op ops[];
 };
 
+/* Whether it is an assertion under `fatalassert`. */
+bool wtri_point_is_fatal(const struct wtri_point *point);
+
 /* All entries so far. They never move or change. Needs no lock. */
 const uint8_t *wtri_catalog_entries(size_t *size);
 

@@ -1,6 +1,7 @@
 #include "rotation.h"
 
 #include "configure.h"
+#include "core/lock.h"
 #include "process.h"
 #include "report.h"
 
@@ -48,8 +49,7 @@ static bool survey(struct wtri_rotation *rotation, bool may_replace)
             continue;
         uint8_t bytes[WTRI_HEADER_SIZE];
         struct wtri_header header;
-        struct flock whole = {.l_type = F_RDLCK, .l_whence = SEEK_SET};
-        const bool is_live = fcntl(fd, F_OFD_GETLK, &whole) == 0 && whole.l_type != F_UNLCK;
+        const bool is_live = wtri_has_live_writer(fd);
         const ssize_t size = wtri_read(fd, bytes, sizeof bytes);
         wtri_close(fd);
         if (is_live || (size > 0 && !may_replace))

@@ -15,17 +15,18 @@ static void put_string(struct wtri_text *out, const char *before, const char *st
     wtri_escape_json(out, string, strlen(string));
 }
 
+static void print_options(struct wtri_text *out)
+{
+    wtri_options_print(wtri_options(), out);
+}
+
 static void put_options(struct wtri_text *out)
 {
-    struct wtri_text options = {0};
-    wtri_options_print(wtri_options(), &options);
-    options = (struct wtri_text){wtri_heap()->resize(NULL, options.size + 1), 0, options.size + 1};
-    if (options.bytes) {
-        wtri_options_print(wtri_options(), &options);
+    const struct wtri_text options = wtri_heap_print(print_options);
+    if (options.bytes)
         wtri_escape_json(out, options.bytes, options.size);
-    } else {
+    else
         wtri_text_string(out, "null");
-    }
     wtri_heap()->release(options.bytes);
 }
 

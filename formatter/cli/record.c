@@ -1,5 +1,7 @@
 #include "cli/cli.h"
 
+#include "core/lock.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -69,9 +71,8 @@ static enum status set_environment(const char *name, const char *options)
 
 static bool is_being_written(const char *path)
 {
-    struct flock whole = {.l_type = F_RDLCK, .l_whence = SEEK_SET};
     const int fd = open(path, O_RDONLY | O_CLOEXEC);
-    const bool locked = fd >= 0 && fcntl(fd, F_OFD_GETLK, &whole) == 0 && whole.l_type != F_UNLCK;
+    const bool locked = fd >= 0 && wtri_has_live_writer(fd);
     if (fd >= 0)
         close(fd);
     return locked;

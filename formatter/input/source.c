@@ -1,5 +1,6 @@
 #include "input/source.h"
 
+#include "core/lock.h"
 #include "core/text.h"
 
 #include <errno.h>
@@ -79,8 +80,7 @@ bool wtri_source_has_writer(const struct wtri_source *source)
 {
     while (source->sequel)
         source = source->sequel;
-    struct flock whole = {.l_type = F_RDLCK, .l_whence = SEEK_SET};
-    return fcntl(source->fd, F_OFD_GETLK, &whole) == 0 && whole.l_type != F_UNLCK;
+    return wtri_has_live_writer(source->fd);
 }
 
 int wtri_source_header(struct wtri_source *source, struct wtri_header *header)

@@ -129,11 +129,13 @@ static struct wtri_output *create(const struct wtri_options *options, size_t kin
     return output;
 }
 
-static int open_file(struct wtri_output *output)
+static int open_file(struct wtri_output *output, uint64_t buffer_size)
 {
     if (!output)
         return wtri_fail(-ENOMEM, "no memory for output=");
-    int error = wtri_drain_claim(&output->drain, true, append_block, output);
+    int error = wtri_rotation_check(output->rotation.option.size, buffer_size);
+    if (!error)
+        error = wtri_drain_claim(&output->drain, true, append_block, output);
     if (!error && (error = wtri_thread_start(run, output)))
         wtri_fail(error, "cannot start the thread for output=: %s", wtri_strerror(error));
     if (error) {
@@ -151,11 +153,8 @@ static int open_file(struct wtri_output *output)
 
 int wtri_output_open(const struct wtri_options *options, size_t kind, struct wtri_output **out)
 {
-    int error = wtri_rotation_check(options->outputs[kind].size, wtri_options_buffer_size(options));
-    if (error)
-        return error;
     struct wtri_output *const output = create(options, kind);
-    error = open_file(output);
+    const int error = open_file(output, wtri_options_buffer_size(options));
     *out = error ? NULL : output;
     return error;
 }
@@ -194,7 +193,7 @@ static void start_configured(size_t kind)
     wtri_unlock(&saved);
     if (!wanted)
         return;
-    if (open_file(output) != 0) {
+    if (open_file(output, WTRI_GET(wtri_limits.buffer_size)) != 0) {
         wtri_report("%s; recording in memory only", wtr_error_message());
         return;
     }

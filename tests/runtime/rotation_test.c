@@ -121,6 +121,10 @@ Test(rotation, a_size_or_name_that_cannot_work_is_refused)
     assert_count(wtr_configure("output={/dev/null,1m}"), -EINVAL);
     assert_text(output_of("ls"), "");
 
+    write_file("old", "trace", 5);
+    assert_contains(shell("WRAPTRACE='output={old,32k}' host series 1 1 0").err, "is too small");
+    assert_text(output_of("cat old"), "trace");
+
     /* Large enough at start-up, but not once the host's tracepoints are loaded. */
     const struct result result =
         shell("WRAPTRACE='buffers=1k,output={t#,1800,2}' host series 1 100 0");

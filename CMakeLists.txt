@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(wraptrace VERSION 0.1.0 LANGUAGES C DESCRIPTION "A flight recorder for native programs")
+project(wraptrace VERSION 0.2.0 LANGUAGES C DESCRIPTION "A flight recorder for native programs")
 
 include(GNUInstallDirs)
 include(cmake/Targets.cmake)

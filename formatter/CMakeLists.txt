@@ -1,6 +1,6 @@
 wtr_objects(wtr_core
     core/block.c core/catalog.c core/crc32c.c core/definition.c core/encoder.c core/escape.c
-    core/memory.c
+    core/memory.c core/names.c
     core/reassembler.c core/record.c core/render.c core/ring_reader.c core/spec.c core/template.c
     core/text.c core/timeline.c core/walk.c)
 
@@ -15,11 +15,11 @@ target_link_libraries(wtr_input PRIVATE PkgConfig::libelf)
 wtr_library(NAME wraptrace-reader ALIAS reader MAP "${CMAKE_CURRENT_SOURCE_DIR}/exports.map"
     OBJECTS wtr_core wtr_input LIBRARIES ${libelf_LINK_LIBRARIES} Threads::Threads)
 
-wtr_objects(wtr_output output/json.c output/printer.c output/text.c)
+file(GLOB sources CONFIGURE_DEPENDS analysis/*.c export/*.c output/*.c)
+wtr_objects(wtr_output ${sources})
 
-wtr_objects(wtr_cli
-    cli/check.c cli/common.c cli/ctl.c cli/flags.c cli/format.c cli/list.c cli/main.c cli/record.c
-    cli/tail.c)
+file(GLOB sources CONFIGURE_DEPENDS cli/*.c)
+wtr_objects(wtr_cli ${sources})
 target_compile_definitions(wtr_cli PRIVATE WTRI_VERSION="${PROJECT_VERSION}")
 
 add_executable(wraptrace-command)

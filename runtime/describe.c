@@ -1,11 +1,6 @@
 #include "describe.h"
 
-#include "core/text.h"
-
-struct slice {
-    const char *text;
-    size_t size;
-};
+#include "core/escape.h"
 
 static bool accepts(const struct wtri_conversion *conversion, char type)
 {
@@ -71,22 +66,8 @@ static void add_fallback(struct wtri_text *format, const char *refused, const ch
     }
 }
 
-static bool is_word_character(char character)
-{
-    return character == '_' || (character >= '0' && character <= '9') ||
-           ((character | ' ') >= 'a' && (character | ' ') <= 'z');
-}
-
-static bool is_identifier(struct slice slice)
-{
-    for (size_t i = 0; i < slice.size; i++)
-        if (!is_word_character(slice.text[i]))
-            return false;
-    return slice.size > 0 && !(slice.text[0] >= '0' && slice.text[0] <= '9');
-}
-
 /* Takes one of the macro's arguments, as spelled, with the comma after it. */
-static struct slice take_expression(const char **list)
+static struct wtri_spelling take_expression(const char **list)
 {
     const char *const start = *list + strspn(*list, " ");
     const char *at = start;
@@ -104,7 +85,7 @@ static struct slice take_expression(const char **list)
     *list = at + (*at == ',');
     while (at > start && at[-1] == ' ')
         at--;
-    return (struct slice){start, (size_t)(at - start)};
+    return (struct wtri_spelling){start, (size_t)(at - start)};
 }
 
 static size_t count_expressions(const char *list)
@@ -115,68 +96,92 @@ static size_t count_expressions(const char *list)
     return count;
 }
 
-/* The "size" of `size=%d`, `size = %d`, `size=0x%x` or `size="%s"`. */
-static struct slice label_before(const char *start, const char *conversion)
-{
-    const char *end = conversion;
-    if (end - start >= 2 && end[-2] == '0' && (end[-1] | ' ') == 'x')
-        end -= 2;
-    while (end > start && strchr(" \"'", end[-1]))
-        end--;
-    if (end == start || *--end != '=')
-        return (struct slice){start, 0};
-    while (end > start && end[-1] == ' ')
-        end--;
-    const char *word = end;
-    while (word > start && is_word_character(word[-1]))
-        word--;
-    return (struct slice){word, (size_t)(end - word)};
-}
-
-static bool is_taken(const struct wtri_description *out, size_t index)
-{
-    for (size_t i = 0; i < index; i++)
-        if (strcmp(out->names[i], out->names[index]) == 0)
-            return true;
-    return false;
-}
-
-static void set_name(struct wtri_description *out, size_t index, struct slice name)
-{
-    struct wtri_text text = {out->names[index], 0, sizeof out->names[index]};
-    if (name.size > 0) {
-        wtri_text_add(&text, name.text, wtri_min(name.size, text.capacity - sizeof "_16"));
-    } else {
-        wtri_text_string(&text, "arg");
-        wtri_text_unsigned(&text, index);
-    }
-    const size_t stem = wtri_text_end(&text);
-    for (unsigned repeat = 2; is_taken(out, index); repeat++) {
-        text.size = stem;
-        wtri_text_char(&text, '_');
-        wtri_text_unsigned(&text, repeat);
-        wtri_text_end(&text);
-    }
-    out->definition.arg_names[index] = out->names[index];
-}
-
 static void name_arguments(struct wtri_description *out, const char *expressions, size_t operands)
 {
     /* A macro among the arguments may stand for several; then the spellings are of no use. */
     if (count_expressions(expressions) != 1 + operands)
         expressions = "";
     take_expression(&expressions); /* the template */
-    const char *literal = out->format;
-    for (size_t i = 0; i < out->parsed.count; i++) {
-        struct slice expression = take_expression(&expressions);
-        for (size_t star = count_stars(&out->parsed.conversions[i]); star > 0; star--)
-            expression = take_expression(&expressions);
-        struct slice name = label_before(literal, out->format + out->parsed.spans[i].start);
-        if (name.size == 0 && is_identifier(expression))
-            name = expression;
-        set_name(out, i, name);
-        literal = out->format + out->parsed.spans[i].end;
+    struct wtri_spelling spellings[WTRI_ARGS_MAX];
+    for (size_t i = 0; i < out->parsed.count; i++)
+        for (size_t operand = 0; operand <= count_stars(&out->parsed.conversions[i]); operand++)
+            spellings[i] = take_expression(&expressions);
+    wtri_name_arguments(&out->definition, &out->parsed, spellings, &out->names);
+}
+
+/* A WTR_NOTE_ that was taken out of a template. */
+struct note {
+    size_t place; /* in what is left */
+    const char *text;
+    size_t size;
+};
+
+struct notes {
+    size_t count;
+    struct note items[2 * WTRI_ARGS_MAX + 1];
+};
+
+/* The value of the note at `text` if it has this key, else NULL. */
+static const char *value_of(const char *text, const char *key)
+{
+    return strncmp(text, key, strlen(key)) == 0 ? text + strlen(key) : NULL;
+}
+
+static void add_without_notes(struct wtri_text *format, const char *text, struct notes *notes)
+{
+    const char mark = WTR_NOTE_("")[0];
+    while (*text) {
+        const char *const start = text + 1;
+        const char *const end = *text == mark ? strchr(start, mark) : NULL;
+        if (end && notes->count < WTRI_COUNT(notes->items) &&
+            (value_of(start, "media=") || value_of(start, "task=") || value_of(start, "omr="))) {
+            notes->items[notes->count++] =
+                (struct note){format->size, start, (size_t)(end - start)};
+            text = end + 1;
+        } else {
+            wtri_text_char(format, *text++);
+        }
     }
+}
+
+static uint32_t take_decimal(const char **at)
+{
+    uint32_t value = 0;
+    for (; **at >= '0' && **at <= '9'; ++*at)
+        value = value * 10 + (uint32_t)(**at - '0');
+    return value;
+}
+
+/* Returns NULL, or why the note is refused. */
+static const char *apply_note(struct wtri_description *out, const struct note *note)
+{
+    struct wtri_definition *const definition = &out->definition;
+    const char *value = value_of(note->text, "omr=");
+    if (value) {
+        definition->omr_type = (uint8_t)(take_decimal(&value) + 1);
+        value++;
+        definition->number = take_decimal(&value);
+        return NULL;
+    }
+    size_t index = 0;
+    while (index < out->parsed.count && out->parsed.spans[index].end != note->place)
+        index++;
+    const int type = index < out->parsed.count ? out->parsed.conversions[index].type : -1;
+    if (!(value = value_of(note->text, "media="))) {
+        if (type != WTRI_TYPE_SIGNED && type != WTRI_TYPE_UNSIGNED && type != WTRI_TYPE_POINTER)
+            return "WTR_TASK must follow an integer or a pointer";
+        definition->task_arg = (uint8_t)(index + 1);
+        return NULL;
+    }
+    const size_t size = (size_t)(note->text + note->size - value);
+    if (type != WTRI_TYPE_BLOB)
+        return "WTR_MEDIA_TYPE must follow %*ph";
+    if (size >= sizeof out->media_types[index] || !memchr(value, '/', size) ||
+        !wtri_is_printable_ascii(value, size))
+        return "a media type is TYPE/SUBTYPE, in at most 255 ASCII characters";
+    *wtri_store_bytes((uint8_t *)out->media_types[index], value, size) = '\0';
+    definition->media_types[index] = out->media_types[index];
+    return NULL;
 }
 
 static const char *take_field(const char **text)
@@ -215,18 +220,22 @@ void wtri_describe(const wtr_site *site, struct wtri_description *out)
         wtri_text_string(&format, *text ? "; " : "");
     }
     const size_t preamble = format.size;
-    wtri_text_string(&format, text);
+    struct notes notes = {0};
+    add_without_notes(&format, text, &notes);
     out->refusal = wtri_text_end(&format) >= format.capacity
                        ? "it is longer than 16 KiB"
                        : wtri_template_parse(out->format, &out->parsed);
     if (!out->refusal)
         out->refusal = check_types(&out->parsed, site->types);
+    for (size_t i = 0; !out->refusal && i < notes.count; i++)
+        out->refusal = apply_note(out, &notes.items[i]);
     if (out->refusal) {
+        definition->task_arg = 0;
+        memset(definition->media_types, 0, sizeof definition->media_types);
         format.size = preamble;
         add_fallback(&format, text, site->types);
         wtri_text_end(&format);
         wtri_template_parse(out->format, &out->parsed);
     }
-    definition->arg_count = (uint8_t)out->parsed.count;
     name_arguments(out, expressions, strlen(site->types));
 }

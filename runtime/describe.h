@@ -2,15 +2,16 @@
 #ifndef WTRI_DESCRIBE_H
 #define WTRI_DESCRIBE_H
 
-#include "core/definition.h"
+#include "core/names.h"
 #include <wraptrace/site.h>
 
 struct wtri_description {
-    struct wtri_definition definition; /* without id and number */
+    struct wtri_definition definition; /* without an id; with a number only if `omr_type` */
     struct wtri_template parsed;
     const char *refusal; /* NULL, or why the site's own template is not used */
     char format[WTRI_ENTRY_MAX / 2];
-    char names[WTRI_ARGS_MAX][64];
+    struct wtri_names names;
+    char media_types[WTRI_ARGS_MAX][256];
 };
 
 /*

@@ -141,8 +141,7 @@ static bool write_bytes(const struct wtri_point *point, const uint64_t *words)
         const char *const bytes = wtri_word_pointer(is_blob ? *++words : *words);
         if (WTRI_UNLIKELY(!bytes))
             return give_up(writer);
-        const size_t size =
-            is_blob ? words[-1] : strnlen(bytes, wtri_string_bound(op, words, args_max));
+        const size_t size = is_blob ? words[-1] : wtri_string_size(op, words, args_max);
         if (WTRI_UNLIKELY(size >= args_max || used + size >= args_max))
             return give_up(writer);
         start[used] = (uint8_t)size;

@@ -47,8 +47,8 @@ static size_t measure_one(const struct wtri_op *op, const uint64_t *word, size_t
         return 0;
     if (op->kind == WTRI_OP_BLOB)
         return (int64_t)*word < 0 ? 0 : wtri_min(*word, limit);
-    const size_t bound = wtri_string_bound(op, word, limit);
-    return op->kind == WTRI_OP_STRING ? strnlen(bytes, bound) : put_wide(NULL, bytes, bound);
+    return op->kind == WTRI_OP_STRING ? wtri_string_size(op, word, limit)
+                                      : put_wide(NULL, bytes, wtri_string_bound(op, word, limit));
 }
 
 /* Moves a cut back to the start of a UTF-8 character. */

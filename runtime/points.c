@@ -65,21 +65,9 @@ static uint64_t pair_of(const struct wtri_definition *definition)
     return add_to_hash(add_to_hash(0xCBF29CE484222325U, definition->component), definition->name);
 }
 
-/* All but the place in the source: sharing a point must not change what a site records. */
-static bool is_same(const struct wtri_definition *a, const struct wtri_definition *b)
+static size_t compile_ops(const struct wtri_description *description, struct wtri_op *ops)
 {
-    if (a->kind != b->kind || a->level != b->level || strcmp(a->component, b->component) != 0 ||
-        strcmp(a->name, b->name) != 0 || strcmp(a->format, b->format) != 0 ||
-        strcmp(a->groups, b->groups) != 0)
-        return false;
-    for (size_t i = 0; i < a->arg_count; i++)
-        if (strcmp(a->arg_names[i], b->arg_names[i]) != 0)
-            return false;
-    return true;
-}
-
-static size_t compile_ops(const struct wtri_template *parsed, struct wtri_op *ops)
-{
+    const struct wtri_template *const parsed = &description->parsed;
     size_t count = 0;
     for (size_t i = 0; i < parsed->count; i++) {
         const struct wtri_conversion *const conversion = &parsed->conversions[i];
@@ -93,7 +81,9 @@ static size_t compile_ops(const struct wtri_template *parsed, struct wtri_op *op
                          : conversion->type == WTRI_TYPE_BLOB
                              ? WTRI_OP_BLOB
                              : (int)wtri_conversion_size(conversion);
-        ops[count++] = (struct wtri_op){kind, conversion->precision};
+        const bool is_counted =
+            description->definition.omr_type && conversion->precision == WTRI_STAR;
+        ops[count++] = (struct wtri_op){kind, is_counted ? WTRI_COUNTED : conversion->precision};
     }
     return count;
 }
@@ -238,7 +228,7 @@ static struct wtri_point *add_point(struct wtri_description *description, uint32
 {
     struct wtri_definition *const definition = &description->definition;
     struct wtri_op ops[WTRI_OPS_MAX];
-    const size_t op_count = compile_ops(&description->parsed, ops);
+    const size_t op_count = compile_ops(description, ops);
     const size_t point_size = sizeof(struct wtri_point) + op_count * sizeof *ops;
     const size_t entry_size = wtri_definition_size(definition);
     if (entry_size > WTRI_ENTRY_MAX ||
@@ -252,7 +242,10 @@ static struct wtri_point *add_point(struct wtri_description *description, uint32
     uint8_t *const entry = catalog.entries.base + catalog.entries_size;
 
     definition->id = ++catalog.last_id;
-    definition->number = (first ? first : point)->numbers_given++;
+    uint32_t *const next_number = &(first ? first : point)->next_number;
+    if (!definition->omr_type)
+        definition->number = *next_number;
+    *next_number = (uint32_t)wtri_max(*next_number, definition->number + 1);
     wtri_definition_encode(definition, entry);
     WTRI_RELEASE(catalog.entries_size, catalog.entries_size + entry_size);
 
@@ -283,7 +276,7 @@ static struct wtri_point *intern(const wtr_site *site)
     const uint32_t hash = (uint32_t)(add_to_hash(pair_of(definition), definition->format) >> 16);
     for (struct wtri_point *point = catalog.buckets[hash % BUCKETS]; point;
          point = point->next_in_bucket)
-        if (point->hash == hash && is_same(&point->definition, definition))
+        if (point->hash == hash && wtri_definitions_agree(&point->definition, definition))
             return point;
     if (description.refusal)
         wtri_report(

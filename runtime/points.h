@@ -20,11 +20,12 @@ enum wtri_op_kind {
 
 struct wtri_op {
     int32_t kind;
-    int32_t precision; /* of a string; WTRI_STAR if it is the word before */
+    int32_t precision; /* of a string; WTRI_STAR or WTRI_COUNTED if it is the word before */
 };
 
 enum {
-    WTRI_OPS_MAX = 3 * WTRI_ARGS_MAX
+    WTRI_OPS_MAX = 3 * WTRI_ARGS_MAX,
+    WTRI_COUNTED = WTRI_STAR - 1, /* the %.*s of a .tdf file: that many bytes, NULs included */
 };
 
 static inline const void *wtri_word_pointer(uint64_t word)
@@ -36,8 +37,17 @@ static inline const void *wtri_word_pointer(uint64_t word)
 static inline size_t wtri_string_bound(const struct wtri_op *op, const uint64_t *word, size_t limit)
 {
     /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): a `*` has its own operand */
-    const int32_t precision = op->precision == WTRI_STAR ? (int32_t)word[-1] : op->precision;
-    return precision < 0 ? limit : wtri_min((size_t)precision, limit);
+    const int32_t precision = op->precision <= WTRI_STAR ? (int32_t)word[-1] : op->precision;
+    if (precision < 0)
+        return op->precision == WTRI_COUNTED ? 0 : limit;
+    return wtri_min((size_t)precision, limit);
+}
+
+/* How many of them it has. */
+static inline size_t wtri_string_size(const struct wtri_op *op, const uint64_t *word, size_t limit)
+{
+    const size_t bound = wtri_string_bound(op, word, limit);
+    return op->precision == WTRI_COUNTED ? bound : strnlen(wtri_word_pointer(*word), bound);
 }
 
 /* Which of the paths in emit.c a hit tries first. */
@@ -69,7 +79,7 @@ struct wtri_point {
     struct wtri_point *older;
     struct wtri_point *next_in_bucket;
     struct wtri_point *previous_component; /* the first points of the components form a list */
-    uint32_t numbers_given;                /* in such a first point */
+    uint32_t next_number;                  /* in such a first point */
     uint32_t hash;
     struct wtri_op ops[];
 };

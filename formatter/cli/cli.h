@@ -14,6 +14,7 @@ enum status {
 enum flag {
     FLAG_OUTPUT,
     FLAG_OPTIONS,
+    FLAG_TO,
     FLAG_JSON,
     FLAG_INDENT,
     FLAG_REVERSE,
@@ -25,6 +26,9 @@ enum flag {
 };
 
 #define FLAG_BIT(flag) (1U << (flag))
+
+/* What every verb takes that reads records. */
+#define FLAGS_READING 0U
 
 struct arguments {
     const struct verb *verb;
@@ -58,14 +62,31 @@ enum status complain(const char *format, ...) WTRI_PRINTF(1, 2);
 
 void ignore_signal(int signal);
 
-/* Options that print notices to standard error. */
-wtr_reader_options reader_options(wtr_order order);
+/* `when` is the value of --color, or NULL. */
+bool wants_colour(const char *when, int fd);
 
 /* Prints what the reader has, as the flags say, and closes it. */
 enum status print_records(wtr_reader *reader, const struct arguments *arguments);
 
 /* Checks what print_records will use, before any input is read. */
 enum status check_print_flags(const struct arguments *arguments);
+
+/* inputs.c */
+
+/* Options that print notices to standard error. */
+wtr_reader_options reader_options(wtr_order order);
+
+/* Opens the operands, in the order and with the slice that the flags ask for. It complains. */
+enum status open_inputs(const struct arguments *arguments, wtr_reader **out);
+
+/*
+ * Calls `fn` with each record, and shows progress on a terminal. It complains of a failure to read,
+ * and leaves to the caller the non-zero result of `fn` that it was `stopped_by`.
+ */
+enum status walk_inputs(wtr_reader *reader, wtr_record_fn fn, void *user, int *stopped_by);
+
+/* Whether `path` is the same file as one of the operands. */
+bool is_input(const char *path, const struct arguments *arguments);
 
 static inline const char *const *input_paths(const struct arguments *arguments)
 {

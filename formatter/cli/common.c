@@ -7,13 +7,8 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
-
-enum {
-    NOTICES_MAX = 100
-};
 
 enum status complain(const char *format, ...)
 {
@@ -36,37 +31,6 @@ void ignore_signal(int signal)
     (void)signal;
 }
 
-static void print_notice(wtr_severity severity, const char *message, void *user)
-{
-    static unsigned count;
-    (void)user;
-    if (count < NOTICES_MAX)
-        complain("%s%s", severity == WTR_NOTE ? "note: " : "", message);
-    if (count <= NOTICES_MAX && count++ == NOTICES_MAX)
-        complain("further messages are not shown");
-}
-
-wtr_reader_options reader_options(wtr_order order)
-{
-    return (wtr_reader_options){
-        .size = sizeof(wtr_reader_options), .on_notice = print_notice, .order = order};
-}
-
-static bool is_input(const char *path, const struct arguments *arguments)
-{
-    struct stat output;
-    if (stat(path, &output) != 0 || !S_ISREG(output.st_mode))
-        return false;
-    for (size_t i = 0; i < arguments->operand_count; i++) {
-        const char *const name = arguments->operands[i];
-        struct stat input;
-        if ((strcmp(name, "-") == 0 ? fstat(STDIN_FILENO, &input) : stat(name, &input)) == 0 &&
-            input.st_dev == output.st_dev && input.st_ino == output.st_ino)
-            return true;
-    }
-    return false;
-}
-
 enum status check_print_flags(const struct arguments *arguments)
 {
     const char *const when = arguments->flags[FLAG_COLOR];
@@ -81,7 +45,7 @@ enum status check_print_flags(const struct arguments *arguments)
     return STATUS_FINE;
 }
 
-static bool wants_colour(const char *when, int fd)
+bool wants_colour(const char *when, int fd)
 {
     if (when && strcmp(when, "auto") != 0)
         return strcmp(when, "always") == 0;
@@ -96,24 +60,26 @@ enum status print_records(wtr_reader *reader, const struct arguments *arguments)
     const char *const path =
         flags[FLAG_OUTPUT] && strcmp(flags[FLAG_OUTPUT], "-") != 0 ? flags[FLAG_OUTPUT] : NULL;
     struct wtri_printer printer = {
-        .fd = path ? open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600) : STDOUT_FILENO,
+        .outlet.fd =
+            path ? open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600) : STDOUT_FILENO,
         .style = flags[FLAG_JSON] ? wtri_style_json : wtri_style_text,
         .indent = flags[FLAG_INDENT] != NULL,
         .reverse = flags[FLAG_REVERSE] != NULL,
     };
-    printer.error = printer.fd < 0 ? -errno : 0;
-    printer.colour = wants_colour(flags[FLAG_COLOR], printer.fd);
+    struct wtri_outlet *const outlet = &printer.outlet;
+    outlet->error = outlet->fd < 0 ? -errno : 0;
+    printer.colour = wants_colour(flags[FLAG_COLOR], outlet->fd);
     int error = 0;
-    while (!printer.error && (error = wtr_reader_walk(reader, wtri_print, &printer)) == -EAGAIN &&
-           wtri_printer_flush(&printer) == 0)
+    while (!outlet->error && (error = wtr_reader_walk(reader, wtri_print, &printer)) == -EAGAIN &&
+           wtri_outlet_flush(outlet) == 0)
         nanosleep(&(struct timespec){.tv_nsec = 20000000}, NULL);
-    if (wtri_printer_close(&printer) == 0 && path && close(printer.fd) != 0)
-        printer.error = -errno;
+    if (wtri_printer_close(&printer) == 0 && path && close(outlet->fd) != 0)
+        outlet->error = -errno;
     const bool is_damaged = wtr_reader_damage(reader) > 0;
     wtr_reader_close(reader);
-    if (printer.error && printer.error != -EPIPE)
-        return complain("%s: %s", path ? path : "standard output", strerror(-printer.error));
-    if (error && !printer.error)
+    if (outlet->error && outlet->error != -EPIPE)
+        return complain("%s: %s", path ? path : "standard output", strerror(-outlet->error));
+    if (error && !outlet->error)
         return complain("%s", wtr_reader_error_message());
     return is_damaged ? STATUS_DAMAGED : STATUS_FINE;
 }

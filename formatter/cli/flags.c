@@ -15,6 +15,7 @@ static const struct {
 } table[FLAG_COUNT] = {
     [FLAG_OUTPUT] = {"output", 'o', "FILE", "write to FILE"},
     [FLAG_OPTIONS] = {"options", 'x', "OPTIONS", "tracing options, as in $WRAPTRACE"},
+    [FLAG_TO] = {"to", 0, "FORMAT", "perfetto, chrome, ctf, ctf2, folded or wtr"},
     [FLAG_JSON] = {"json", 0, NULL, "print one JSON object per line"},
     [FLAG_INDENT] = {"indent", 0, NULL, "indent each thread between entries and exits"},
     [FLAG_REVERSE] = {"reverse", 0, NULL, "print the newest record first"},

@@ -2,13 +2,10 @@
 
 static enum status run(const struct arguments *arguments)
 {
-    const wtr_reader_options options =
-        reader_options(arguments->flags[FLAG_REVERSE] ? WTR_NEWEST_FIRST : WTR_OLDEST_FIRST);
     wtr_reader *reader;
-    if (check_print_flags(arguments) != STATUS_FINE)
+    if (check_print_flags(arguments) != STATUS_FINE ||
+        open_inputs(arguments, &reader) != STATUS_FINE)
         return STATUS_UNUSABLE;
-    if (wtr_reader_open(input_paths(arguments), arguments->operand_count, &options, &reader) != 0)
-        return complain("%s", wtr_reader_error_message());
     return print_records(reader, arguments);
 }
 

@@ -16,6 +16,7 @@
     }
 
 const struct wtri_tracepoint wtri_lost_tracepoint = STAND_IN(WTR_KIND_LOST, "", "", "");
+const struct wtri_tracepoint wtri_lost_buffers_tracepoint = STAND_IN(WTR_KIND_LOST, "", "", "");
 const struct wtri_tracepoint wtri_unknown_tracepoint =
     STAND_IN(WTR_KIND_EVENT, "wtr", "unknown", "wtr.unknown");
 
@@ -80,8 +81,8 @@ struct wtri_tracepoint *wtri_tracepoint_compile(const struct wtri_definition *de
         tracepoint->definition.kind = WTR_KIND_EVENT;
     stpcpy(stpcpy(stpcpy(label, definition->component), "."), definition->name);
     compile_pieces(definition->format, parsed, pieces, label + label_size + 1);
-    tracepoint->label = label;
-    tracepoint->label_size = label_size;
+    tracepoint->label = definition->label ? tracepoint->definition.label : label;
+    tracepoint->label_size = strlen(tracepoint->label);
     tracepoint->pieces = pieces;
     tracepoint->is_plain = is_plain(tracepoint);
     return tracepoint;

@@ -12,9 +12,15 @@ struct wtri_piece {
     struct wtri_conversion conversion;
 };
 
+static inline bool wtri_piece_ends_in_0x(const struct wtri_piece *piece)
+{
+    const char *const end = piece->literal + piece->literal_size;
+    return piece->literal_size >= 2 && end[-2] == '0' && (end[-1] == 'x' || end[-1] == 'X');
+}
+
 struct wtri_tracepoint {
     struct wtri_definition definition;
-    const char *label; /* component.name */
+    const char *label; /* component.name, unless the definition has its own */
     size_t label_size;
     bool is_plain;                   /* the label and every possible text are printable ASCII */
     bool excluded;                   /* by a subscription's selection */
@@ -29,6 +35,9 @@ struct wtri_catalog {
 
 /* Stand-ins for loss notices, and for ids whose definition was damaged. */
 extern const struct wtri_tracepoint wtri_lost_tracepoint, wtri_unknown_tracepoint;
+
+/* OpenJ9 counts the buffers that it lost, not the records. */
+extern const struct wtri_tracepoint wtri_lost_buffers_tracepoint;
 
 /* `parsed` is the definition's template. The result is one allocation, or NULL. */
 struct wtri_tracepoint *wtri_tracepoint_compile(const struct wtri_definition *definition,

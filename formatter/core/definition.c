@@ -2,45 +2,85 @@
 
 enum {
     FIXED_SIZE = 20,
-    FIXED_STRINGS = 5
+    FIXED_STRINGS = 5,
+    EXTENSION_SIZE = 2 /* before its strings */
 };
 
-static size_t list_strings(const struct wtri_definition *definition, const char **strings)
+static const char *or_empty(const char *string)
 {
-    strings[0] = definition->component;
-    strings[1] = definition->name;
-    strings[2] = definition->groups;
-    strings[3] = definition->format;
-    strings[4] = definition->file;
+    return string ? string : "";
+}
+
+static bool has_extension(const struct wtri_definition *definition)
+{
+    bool has = definition->task_arg || definition->omr_type || definition->label;
     for (size_t i = 0; i < definition->arg_count; i++)
-        strings[FIXED_STRINGS + i] = definition->arg_names[i];
-    return FIXED_STRINGS + (size_t)definition->arg_count;
+        has |= definition->media_types[i] != NULL;
+    return has;
+}
+
+/* Without `out` it only measures. Returns the offset after the string. */
+static size_t put_string(uint8_t *out, size_t offset, const char *string)
+{
+    const size_t size = strlen(or_empty(string)) + 1;
+    if (out)
+        memcpy(out + offset, or_empty(string), size);
+    return offset + size;
+}
+
+/* All of an entry after its fixed part. Returns the entry's size. */
+static size_t put_rest(const struct wtri_definition *definition, uint8_t *out)
+{
+    const char *const fixed[FIXED_STRINGS] = {definition->component, definition->name,
+                                              definition->groups, definition->format,
+                                              definition->file};
+    size_t size = FIXED_SIZE;
+    for (size_t i = 0; i < FIXED_STRINGS; i++)
+        size = put_string(out, size, fixed[i]);
+    for (size_t i = 0; i < definition->arg_count; i++)
+        size = put_string(out, size, definition->arg_names[i]);
+    if (!has_extension(definition))
+        return size;
+    if (out)
+        wtri_store(wtri_store(out + size, definition->task_arg, 1), definition->omr_type, 1);
+    size = put_string(out, size + EXTENSION_SIZE, definition->label);
+    for (size_t i = 0; i < definition->arg_count; i++)
+        size = put_string(out, size, definition->media_types[i]);
+    return size;
 }
 
 size_t wtri_definition_size(const struct wtri_definition *definition)
 {
-    const char *strings[FIXED_STRINGS + WTRI_ARGS_MAX];
-    const size_t count = list_strings(definition, strings);
-    size_t size = FIXED_SIZE;
-    for (size_t i = 0; i < count; i++)
-        size += strlen(strings[i]) + 1;
-    return size;
+    return put_rest(definition, NULL);
 }
 
 void wtri_definition_encode(const struct wtri_definition *definition, uint8_t *out)
 {
-    out = wtri_store(out, wtri_definition_size(definition), 4);
+    out = wtri_store(out, put_rest(definition, out), 4);
     out = wtri_store(out, definition->id, 4);
     out = wtri_store(out, definition->number, 4);
     out = wtri_store(out, definition->line, 4);
     out = wtri_store(out, definition->kind, 1);
     out = wtri_store(out, definition->level, 1);
     out = wtri_store(out, definition->arg_count, 1);
-    out = wtri_store(out, 0, 1);
-    const char *strings[FIXED_STRINGS + WTRI_ARGS_MAX];
-    const size_t count = list_strings(definition, strings);
-    for (size_t i = 0; i < count; i++)
-        out = wtri_store_bytes(out, strings[i], strlen(strings[i]) + 1);
+    wtri_store(out, 0, 1);
+}
+
+static const char *take_optional(struct wtri_cursor *extension)
+{
+    const char *const string = wtri_take_string(extension);
+    return *string ? string : NULL;
+}
+
+/* What an entry is too short for reads as none. */
+static void take_extension(struct wtri_cursor extension, struct wtri_definition *out)
+{
+    const uint8_t task_arg = (uint8_t)wtri_take(&extension, 1);
+    out->task_arg = task_arg <= out->arg_count ? task_arg : 0;
+    out->omr_type = (uint8_t)wtri_take(&extension, 1);
+    out->label = take_optional(&extension);
+    for (size_t i = 0; i < out->arg_count; i++)
+        out->media_types[i] = take_optional(&extension);
 }
 
 bool wtri_definition_decode(struct wtri_cursor *entries, struct wtri_definition *out)
@@ -65,7 +105,26 @@ bool wtri_definition_decode(struct wtri_cursor *entries, struct wtri_definition 
         return false;
     for (size_t i = 0; i < out->arg_count; i++)
         out->arg_names[i] = wtri_take_string(&entry);
+    take_extension(entry, out);
     return !entry.failed;
+}
+
+static bool same(const char *a, const char *b)
+{
+    return strcmp(or_empty(a), or_empty(b)) == 0;
+}
+
+bool wtri_definitions_agree(const struct wtri_definition *a, const struct wtri_definition *b)
+{
+    bool agree = a->kind == b->kind && a->level == b->level && a->task_arg == b->task_arg &&
+                 a->omr_type == b->omr_type && (!a->omr_type || a->number == b->number) &&
+                 same(a->component, b->component) && same(a->name, b->name) &&
+                 same(a->format, b->format) && same(a->groups, b->groups) &&
+                 same(a->label, b->label);
+    for (size_t i = 0; agree && i < a->arg_count; i++)
+        agree =
+            same(a->arg_names[i], b->arg_names[i]) && same(a->media_types[i], b->media_types[i]);
+    return agree;
 }
 
 size_t wtri_definitions_fit(const uint8_t *entries, size_t size, size_t limit)

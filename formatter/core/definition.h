@@ -22,7 +22,16 @@ struct wtri_definition {
     const char *format;
     const char *file;
     const char *arg_names[WTRI_ARGS_MAX];
+
+    /* Few tracepoints have these. Each is 0 or NULL for none. */
+    uint8_t task_arg;  /* 1 + the index of the argument that says which task made the record */
+    uint8_t omr_type;  /* 1 + its type in a .tdf or .dat file, which also gave its number */
+    const char *label; /* what it is shown as, in place of component.name */
+    const char *media_types[WTRI_ARGS_MAX];
 };
+
+/* Whether they differ at most in id, place in the source, and a number that was not given. */
+bool wtri_definitions_agree(const struct wtri_definition *a, const struct wtri_definition *b);
 
 size_t wtri_definition_size(const struct wtri_definition *definition);
 void wtri_definition_encode(const struct wtri_definition *definition, uint8_t *out);

@@ -108,6 +108,23 @@ const char *wtr_record_name(const wtr_record *record)
     return record->tracepoint->definition.name;
 }
 
+const char *wtr_record_tracepoint(const wtr_record *record)
+{
+    return record->tracepoint->label;
+}
+
+uint32_t wtr_record_number(const wtr_record *record)
+{
+    return record->tracepoint->definition.number;
+}
+
+uint64_t wtr_record_task(const wtr_record *record)
+{
+    const size_t count = record->tracepoint->definition.task_arg;
+    struct wtri_value value;
+    return count == 0 || take_values(record, count, &value).failed ? 0 : value.word;
+}
+
 uint64_t wtr_record_ticks(const wtr_record *record)
 {
     return record->ticks;
@@ -130,7 +147,7 @@ uint64_t wtr_record_tid(const wtr_record *record)
 
 const char *wtr_record_thread(const wtr_record *record)
 {
-    return record->thread->name;
+    return wtri_thread_name(record->thread);
 }
 
 uint64_t wtr_record_stream(const wtr_record *record)
@@ -173,6 +190,13 @@ wtr_arg_type wtr_record_arg_type(const wtr_record *record, size_t index)
     if (index >= wtr_record_arg_count(record))
         return WTR_ARG_NONE;
     return wtri_value_type(&record->tracepoint->pieces[index].conversion);
+}
+
+const char *wtr_record_arg_media_type(const wtr_record *record, size_t index)
+{
+    if (index >= wtr_record_arg_count(record))
+        return NULL;
+    return record->tracepoint->definition.media_types[index];
 }
 
 static int fetch(const wtr_record *record, size_t index, wtr_arg_type type,

@@ -16,7 +16,13 @@ struct wtri_thread {
     uint64_t tid;
     uint32_t pid;
     char name[WTRI_NAME_SIZE]; /* NUL-padded */
+    const char *long_name;     /* all of it, if a foreign input has one that does not fit */
 };
+
+static inline const char *wtri_thread_name(const struct wtri_thread *thread)
+{
+    return thread->long_name ? thread->long_name : thread->name;
+}
 
 struct wtr_record {
     const struct wtri_tracepoint *tracepoint;

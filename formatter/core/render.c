@@ -93,12 +93,11 @@ static void put_string(struct wtri_text *out, const struct wtri_value *value)
 {
     static const char null[] = "(null)";
     const struct wtri_conversion *const conversion = &value->conversion;
-    /* The writer has applied the precision. As in glibc, one too small for "(null)" hides it. */
-    const bool hidden = conversion->precision >= 0 && (size_t)conversion->precision < strlen(null);
+    const size_t most = conversion->precision < 0 ? SIZE_MAX : (size_t)conversion->precision;
     if (value->bytes)
-        put_field(out, conversion, "", 0, value->bytes, value->size);
-    else
-        put_field(out, conversion, "", 0, null, hidden ? 0 : strlen(null));
+        put_field(out, conversion, "", 0, value->bytes, wtri_min(value->size, most));
+    else /* as in glibc, a precision too small for "(null)" hides it */
+        put_field(out, conversion, "", 0, null, most < strlen(null) ? 0 : strlen(null));
 }
 
 static void put_value(struct wtri_text *out, const struct wtri_value *value)
@@ -150,11 +149,22 @@ static bool put_bare_decimal(struct wtri_text *out, struct wtri_cursor *args,
     return true;
 }
 
+/* OMR's users know a pointer that is missing as 0x???. */
+static void put_unrecorded(struct wtri_text *out, const struct wtri_tracepoint *tracepoint,
+                           const struct wtri_piece *piece)
+{
+    if (tracepoint->definition.omr_type && piece->conversion.type == WTRI_TYPE_POINTER &&
+        !wtri_piece_ends_in_0x(piece))
+        wtri_text_string(out, "0x");
+    wtri_text_string(out, "???");
+}
+
 static void render_stand_in(const wtr_record *record, struct wtri_text *out)
 {
-    if (record->tracepoint == &wtri_lost_tracepoint) {
+    if (record->tracepoint->definition.kind == WTR_KIND_LOST) {
         wtri_text_unsigned(out, record->lost);
-        wtri_text_string(out, record->lost == 1 ? " record lost" : " records lost");
+        wtri_text_string(out, record->tracepoint == &wtri_lost_tracepoint ? " record" : " buffer");
+        wtri_text_string(out, record->lost == 1 ? " lost" : "s lost");
     } else {
         wtri_text_string(out, "id=");
         wtri_text_unsigned(out, record->id);
@@ -180,7 +190,7 @@ void wtri_record_render(const wtr_record *record, struct wtri_text *out)
         if (wtri_value_take(&args, &piece->conversion, &value))
             put_value(out, &value);
         else
-            wtri_text_string(out, "???");
+            put_unrecorded(out, record->tracepoint, piece);
     }
     wtri_text_add(out, last->literal, last->literal_size);
 }

@@ -2,11 +2,22 @@
 #ifndef WTRI_INPUT_H
 #define WTRI_INPUT_H
 
-#include "core/record.h"
+#include "core/timeline.h"
 #include "input/source.h"
+
+/* Where records come from. */
+struct wtri_origin {
+    size_t index; /* of the input; those of different hosts can share pids */
+    struct wtri_header
+        header; /* all that is known of pid, program, machine and clock; else zeros */
+
+    /* The sync points around the latest record. Its time follows from them to a nanosecond. */
+    const struct wtri_timeline *timeline;
+};
 
 struct wtri_input {
     const struct wtri_input_ops *ops;
+    struct wtri_origin origin;
 };
 
 struct wtri_input_ops {

@@ -91,7 +91,7 @@ static int compare_parts(const void *first, const void *second)
 }
 
 /* Consecutive generations become one input, so that a record that crosses them is whole. */
-static int open_inputs(wtr_reader *reader, bool backward)
+static int open_feeds(wtr_reader *reader, bool backward)
 {
     struct feed **const newest_first = calloc(reader->count, sizeof(void *));
     if (!newest_first)
@@ -109,7 +109,9 @@ static int open_inputs(wtr_reader *reader, bool backward)
     free(newest_first);
     int error = 0;
     for (struct feed *feed = reader->feeds; !error && feed < reader->feeds + reader->count; feed++)
-        error = feed->is_sequel ? 0 : feed->format->open(&feed->source, backward, &feed->input);
+        if (!feed->is_sequel &&
+            !(error = feed->format->open(&feed->source, backward, &feed->input)))
+            feed->input->origin.index = (size_t)(feed - reader->feeds);
     return error;
 }
 
@@ -147,7 +149,7 @@ static int open_reader(const char *const *paths, size_t count, const wtr_reader_
             .notices = &reader->notices, .follow = options->follow != 0, .fd = -1, .pipe = -1};
         error = path ? open_source(feed, path) : wtri_source_fail(NULL, -EINVAL, "a path is NULL");
     }
-    if (error || (error = open_inputs(reader, backward)))
+    if (error || (error = open_feeds(reader, backward)))
         wtr_reader_close(reader);
     else
         *out = reader;
@@ -271,6 +273,11 @@ int wtri_reader_open_tail(const char *const *paths, size_t path_count,
     if (!error && (error = turn_before(*out, count)))
         wtr_reader_close(*out);
     return error;
+}
+
+const struct wtri_origin *wtri_reader_origin(const wtr_reader *reader)
+{
+    return &reader->current->input->origin;
 }
 
 const struct wtri_catalog *wtri_reader_catalog(const wtr_reader *reader, size_t input)

@@ -458,6 +458,7 @@ static int take_header(struct trace *trace)
     if (error == -ENOMSG || error == -EBADMSG)
         return rescue(trace, error == -EBADMSG);
     trace->scanner.first = WTRI_HEADER_SIZE;
+    trace->input.origin.header = header;
     trace->scanner.trace = header.trace;
     trace->scanner.knows_trace = trace->merge.counts_are_known = true;
     trace->merge.timeline.origin = header.origin;
@@ -495,7 +496,7 @@ int wtri_trace_open(struct wtri_source *source, bool backward, struct wtri_input
     struct trace *const trace = calloc(1, sizeof *trace);
     if (!trace)
         return wtri_source_errno(source, -ENOMEM);
-    trace->input.ops = &ops;
+    trace->input = (struct wtri_input){&ops, {.timeline = &trace->merge.timeline}};
     trace->source = trace->scanner.source = source;
     int error = take_header(trace);
     trace->scanner.offset = trace->scanner.first;

@@ -13,7 +13,7 @@ static void describe_thread(const struct wtri_thread *thread, struct wtri_text *
     wtri_text_printf(out,
                      ",\"pid\":%" PRIu32 ",\"tid\":%" PRIu64 ",\"stream\":%" PRIu64 ",\"thread\":",
                      thread->pid, thread->tid, thread->stream);
-    wtri_escape_json(out, thread->name, strlen(thread->name));
+    wtri_escape_json(out, wtri_thread_name(thread), strlen(wtri_thread_name(thread)));
 }
 
 /* The fewest digits that read back as the same number. */
@@ -93,9 +93,11 @@ void wtri_style_json(struct wtri_printer *printer, const wtr_record *record, str
     wtri_text_string(out, "\",\"ticks\":");
     wtri_text_unsigned(out, record->ticks);
     wtri_print_thread(printer, record->thread, describe_thread, out);
-    if (tracepoint == &wtri_lost_tracepoint) {
+    if (tracepoint->definition.kind == WTR_KIND_LOST) {
         wtri_text_string(out, ",\"kind\":\"lost\",\"count\":");
         wtri_text_unsigned(out, record->lost);
+        if (tracepoint == &wtri_lost_buffers_tracepoint)
+            wtri_text_string(out, ",\"unit\":\"buffers\"");
     } else {
         wtri_text_string(out, ",\"tracepoint\":");
         wtri_escape_json(out, tracepoint->label, tracepoint->label_size);
@@ -104,7 +106,7 @@ void wtri_style_json(struct wtri_printer *printer, const wtr_record *record, str
         wtri_text_string(out, "\",\"args\":");
         put_args(out, record);
         wtri_text_string(out, ",\"text\":");
-        const struct wtri_text text = wtri_printer_render(printer, record);
+        const struct wtri_text text = wtri_outlet_render(&printer->outlet, record);
         wtri_escape_json(out, text.bytes, text.size);
         if (record->cut)
             wtri_text_string(out, ",\"cut\":true");

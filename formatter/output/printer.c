@@ -1,32 +1,10 @@
 #include "output/printer.h"
 
-#include <errno.h>
-#include <poll.h>
-#include <unistd.h>
-
 enum {
-    FLUSH_SIZE = 64 << 10,
-    LINE_ROOM = 4096,
     NANOSECONDS = 1000000000
 };
 
 static const struct wtri_allocator *const heap = &wtri_libc_allocator;
-
-int wtri_printer_flush(struct wtri_printer *printer)
-{
-    for (size_t done = 0; !printer->error && done < printer->lines.size;) {
-        const ssize_t count =
-            write(printer->fd, printer->lines.bytes + done, printer->lines.size - done);
-        if (count >= 0)
-            done += (size_t)count;
-        else if (errno == EAGAIN)
-            poll(&(struct pollfd){.fd = printer->fd, .events = POLLOUT}, 1, -1);
-        else if (errno != EINTR)
-            printer->error = -errno;
-    }
-    printer->lines.size = 0;
-    return printer->error;
-}
 
 /* An entry prints at the depth before it and an exit at the depth after it, in either direction. */
 static void track_depth(struct wtri_printer *printer, const wtr_record *record)
@@ -48,29 +26,20 @@ static void track_depth(struct wtri_printer *printer, const wtr_record *record)
 int wtri_print(const wtr_record *record, void *user)
 {
     struct wtri_printer *const printer = user;
-    struct wtri_buffer *const lines = &printer->lines;
+    struct wtri_text line;
     if (printer->indent)
         track_depth(printer, record);
-    for (size_t needed = FLUSH_SIZE + LINE_ROOM;;) {
-        if (WTRI_UNLIKELY(needed > lines->capacity) && !wtri_buffer_reserve(lines, needed, heap))
-            return printer->error = -ENOMEM;
-        struct wtri_text out = {(char *)lines->bytes, lines->size, lines->capacity};
-        printer->style(printer, record, &out);
-        if (WTRI_LIKELY(out.size < out.capacity)) {
-            lines->size = out.size;
-            return lines->size >= FLUSH_SIZE ? wtri_printer_flush(printer) : printer->error;
-        }
-        needed = out.size + 1;
-    }
+    do {
+        line = wtri_outlet_text(&printer->outlet);
+        printer->style(printer, record, &line);
+    } while (!wtri_outlet_keep(&printer->outlet, &line));
+    return printer->outlet.error;
 }
 
 int wtri_printer_close(struct wtri_printer *printer)
 {
-    const int error = wtri_printer_flush(printer);
-    wtri_buffer_free(&printer->lines, heap);
-    wtri_buffer_free(&printer->scratch, heap);
     wtri_map_free(&printer->depths, heap);
-    return error;
+    return wtri_outlet_close(&printer->outlet);
 }
 
 void wtri_print_time(struct wtri_printer *printer, int64_t time, struct wtri_text *out)
@@ -99,6 +68,10 @@ void wtri_print_thread(struct wtri_printer *printer, const struct wtri_thread *t
                        void (*describe)(const struct wtri_thread *, struct wtri_text *),
                        struct wtri_text *out)
 {
+    if (WTRI_UNLIKELY(thread->long_name)) {
+        describe(thread, out);
+        return;
+    }
     struct wtri_thread_text *const cached =
         &printer->threads[(thread->stream + thread->pid) % WTRI_COUNT(printer->threads)];
     if (WTRI_UNLIKELY(cached->size == 0 || cached->thread.stream != thread->stream ||
@@ -110,18 +83,4 @@ void wtri_print_thread(struct wtri_printer *printer, const struct wtri_thread *t
         cached->size = wtri_min(text.size, text.capacity);
     }
     wtri_text_add(out, cached->text, cached->size);
-}
-
-struct wtri_text wtri_printer_render(struct wtri_printer *printer, const wtr_record *record)
-{
-    static char nothing[1];
-    for (size_t needed = LINE_ROOM; wtri_buffer_reserve(&printer->scratch, needed, heap);) {
-        struct wtri_text text = {(char *)printer->scratch.bytes, 0, printer->scratch.capacity};
-        wtri_record_render(record, &text);
-        if (text.size < text.capacity)
-            return text;
-        needed = text.size + 1;
-    }
-    printer->error = -ENOMEM;
-    return (struct wtri_text){nothing, 0, sizeof nothing};
 }

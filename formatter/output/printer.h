@@ -1,8 +1,8 @@
-/* Writes records as lines, in some style, through a buffer to a descriptor. */
+/* Writes records as lines, in some style, to an outlet. */
 #ifndef WTRI_PRINTER_H
 #define WTRI_PRINTER_H
 
-#include "core/record.h"
+#include "output/outlet.h"
 
 struct wtri_printer;
 
@@ -18,13 +18,10 @@ void wtri_style_json(struct wtri_printer *printer, const wtr_record *record, str
 
 struct wtri_printer {
     /* Set by the owner; the rest starts as zeros. */
-    int fd;
+    struct wtri_outlet outlet; /* its descriptor */
     wtri_style_fn style;
     bool colour, indent, reverse;
 
-    int error; /* the first negative errno; nothing is written after it */
-    struct wtri_buffer lines;
-    struct wtri_buffer scratch;
     struct wtri_map depths; /* of open entries, by stream */
     unsigned depth;         /* of the record being printed */
 
@@ -38,9 +35,8 @@ struct wtri_printer {
     } threads[16];
 };
 
-/* These return 0 or the printer's error. wtri_print is a wtr_record_fn; `user` is the printer. */
+/* These return 0 or the outlet's error. wtri_print is a wtr_record_fn; `user` is the printer. */
 int wtri_print(const wtr_record *record, void *user);
-int wtri_printer_flush(struct wtri_printer *printer);
 
 /* Flushes first. */
 int wtri_printer_close(struct wtri_printer *printer);
@@ -53,8 +49,5 @@ void wtri_print_time(struct wtri_printer *printer, int64_t time, struct wtri_tex
 void wtri_print_thread(struct wtri_printer *printer, const struct wtri_thread *thread,
                        void (*describe)(const struct wtri_thread *, struct wtri_text *),
                        struct wtri_text *out);
-
-/* The record's text, valid until the next call. */
-struct wtri_text wtri_printer_render(struct wtri_printer *printer, const wtr_record *record);
 
 #endif

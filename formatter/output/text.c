@@ -21,7 +21,7 @@ static void describe_thread(const struct wtri_thread *thread, struct wtri_text *
     wtri_text_unsigned(out, thread->tid);
     wtri_text_char(out, ' ');
     const size_t start = out->size;
-    const char *const name = *thread->name ? thread->name : "-";
+    const char *const name = *thread->name ? wtri_thread_name(thread) : "-";
     wtri_escape_line(out, name, strlen(name));
     wtri_text_repeat(out, ' ', 1 + name_width - wtri_min(out->size - start, name_width));
 }
@@ -46,7 +46,7 @@ static void put_text(struct wtri_printer *printer, const wtr_record *record, str
         out->size = before;
     } else if (!record->tracepoint->is_plain && out->size < out->capacity &&
                !wtri_is_printable_ascii(out->bytes + start, out->size - start)) {
-        const struct wtri_text text = wtri_printer_render(printer, record);
+        const struct wtri_text text = wtri_outlet_render(&printer->outlet, record);
         out->size = start;
         wtri_escape_line(out, text.bytes, text.size);
     }

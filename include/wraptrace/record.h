@@ -46,6 +46,15 @@ WTR_API wtr_kind wtr_record_kind(const wtr_record *record);
 WTR_API const char *wtr_record_component(const wtr_record *record);
 WTR_API const char *wtr_record_name(const wtr_record *record);
 
+/** What the command shows: "component.name", or "module.number" for a record of an OMR trace. */
+WTR_API const char *wtr_record_tracepoint(const wtr_record *record);
+
+/** Its number in the component. It is the same in every run only if the program gave it. */
+WTR_API uint32_t wtr_record_number(const wtr_record *record);
+
+/** The value of the argument that is marked as the task, or 0. */
+WTR_API uint64_t wtr_record_task(const wtr_record *record);
+
 /** The raw reading of the writer's clock. It never decreases within a stream. */
 WTR_API uint64_t wtr_record_ticks(const wtr_record *record);
 
@@ -64,7 +73,10 @@ WTR_API const char *wtr_record_thread(const wtr_record *record);
  */
 WTR_API uint64_t wtr_record_stream(const wtr_record *record);
 
-/** For WTR_KIND_LOST, the exact number of records missing at this place. Otherwise 0. */
+/**
+ * For WTR_KIND_LOST, the exact number of records missing at this place; in an OMR trace, of
+ * buffers. Otherwise 0.
+ */
 WTR_API uint64_t wtr_record_lost(const wtr_record *record);
 
 /** Non-zero if strings or blobs were shortened to fit a limit. */
@@ -84,6 +96,9 @@ WTR_API size_t wtr_record_arg_count(const wtr_record *record);
 WTR_API const char *wtr_record_arg_name(const wtr_record *record, size_t index);
 
 WTR_API wtr_arg_type wtr_record_arg_type(const wtr_record *record, size_t index);
+
+/** The media type that a blob was given, such as "image/png", or NULL. */
+WTR_API const char *wtr_record_arg_media_type(const wtr_record *record, size_t index);
 
 /**
  * Each fetches argument `index`; a long double is rounded to double. They return 0, -ERANGE if

@@ -73,6 +73,9 @@ typedef struct wtr_site {
 #define WTR_TEXT_(component, name, groups, condition, expressions) \
     component "\0" name "\0" groups "\0" __FILE__ "\0" condition "\0" expressions "\0"
 
+/* A note in a template, for the library to take out: media=TYPE, task= or omr=TYPE,NUMBER. */
+#define WTR_NOTE_(text) "\037" text "\037"
+
 /* Enters an array of sites into the catalog, and forgets their addresses before they unmap. */
 WTR_API void wtr_sites_load(wtr_site *first, wtr_site *end);
 WTR_API void wtr_sites_unload(wtr_site *first, wtr_site *end);

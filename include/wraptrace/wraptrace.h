@@ -74,6 +74,15 @@
 #define WTR_SCOPE_AT(level, groups, component, name, ...) \
     WTR_SCOPE_(__COUNTER__, level, groups, #component, #name, #__VA_ARGS__, __VA_ARGS__)
 
+/**
+ * These go into a template, right after a conversion, and do not show in the text. The first gives
+ * a blob its media type: "photo=%*ph" WTR_MEDIA_TYPE("image/png"). The second marks an integer or
+ * pointer as the id of a task, such as a fiber: "fiber=%p" WTR_TASK. Entries and exits with the
+ * same non-zero task pair with each other, on whichever threads they were recorded.
+ */
+#define WTR_MEDIA_TYPE(type) WTR_NOTE_("media=" type)
+#define WTR_TASK WTR_NOTE_("task=")
+
 /* clang-format on */
 
 #ifdef __cplusplus

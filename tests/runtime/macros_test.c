@@ -201,3 +201,37 @@ Test(macros, two_ints_take_sixteen_bytes)
     assert_count(wtr_snap("many.wtr"), 0);
     assert_count(read_file("many.wtr").size - read_file("one.wtr").size, 16 * 4000);
 }
+
+struct noted {
+    const char *media_types[2];
+    uint64_t task;
+    size_t size;
+};
+
+static int take_notes(const wtr_record *record, void *user)
+{
+    struct noted *const noted = user;
+    const void *data;
+    for (size_t i = 0; i < 2; i++) {
+        const char *const type = wtr_record_arg_media_type(record, i);
+        noted->media_types[i] = text_of("%s", type ? type : "none");
+    }
+    noted->task = wtr_record_task(record);
+    return wtr_record_arg_blob(record, 1, &data, &noted->size);
+}
+
+Test(macros, a_template_can_give_a_media_type_and_mark_the_task)
+{
+    WTR_ENTRY(m, noted, "fiber=%d" WTR_TASK " photo=%*ph" WTR_MEDIA_TYPE("image/png") "\037!", 7, 3,
+              "a\0b");
+    assert_text(snap_json(".text"), "\"fiber=7 photo=610062\\u001f!\"\n");
+    struct noted noted = {0};
+    wtr_reader *reader;
+    assert_count(wtr_reader_open((const char *[]){"t.wtr"}, 1, NULL, &reader), 0);
+    assert_count(wtr_reader_walk(reader, take_notes, &noted), 0);
+    wtr_reader_close(reader);
+    assert_text(noted.media_types[0], "none");
+    assert_text(noted.media_types[1], "image/png");
+    assert_count(noted.task, 7);
+    assert_count(noted.size, 3);
+}

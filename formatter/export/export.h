@@ -1,0 +1,24 @@
+/* An exporter writes records in another tool's format. Each is a file here and a row in
+ * cli/export.c. */
+#ifndef WTRI_EXPORT_H
+#define WTRI_EXPORT_H
+
+#include "input/reader.h"
+
+/* The functions return 0 or a negative errno. */
+struct wtri_exporter {
+    const char *name;
+    bool fills_directory; /* then `fd` is an empty directory; else it may be a pipe */
+
+    /* The records will be those of `reader`, oldest first. */
+    int (*open)(const wtr_reader *reader, int fd, void **state);
+    wtr_record_fn add;
+
+    /* Writes what is left and frees the state. It is called after a failure too. */
+    int (*close)(void *state);
+};
+
+extern const struct wtri_exporter wtri_export_perfetto, wtri_export_chrome, wtri_export_folded,
+    wtri_export_ctf, wtri_export_ctf2, wtri_export_wtr;
+
+#endif

@@ -1,0 +1,25 @@
+/*
+ * An output that appears whole or not at all. It is written under a hidden name beside its own,
+ * which a failure or a terminating signal removes. There is one at a time.
+ */
+#ifndef WTRI_TARGET_H
+#define WTRI_TARGET_H
+
+#include "cli/cli.h"
+
+#include <limits.h>
+
+struct target {
+    const char *name; /* for messages */
+    int fd;
+    char path[PATH_MAX]; /* where the draft goes in the end; "" if there is no draft */
+};
+
+/* `path` is NULL or "-" for standard output. A FIFO or device is written as it is. It complains. */
+enum status target_open(struct target *target, const char *path, bool is_directory,
+                        const struct arguments *arguments);
+
+/* Puts the output in its place, or discards it. It complains. */
+enum status target_close(struct target *target, bool is_complete);
+
+#endif

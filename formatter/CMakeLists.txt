@@ -9,8 +9,10 @@ if(NOT WRAPTRACE_FORMATTER)
 endif()
 
 wtr_objects(wtr_input
-    input/core_file.c input/lane.c input/reader.c input/rings.c input/scanner.c input/source.c
-    input/trace.c)
+    input/core_file.c input/feeds.c input/lane.c input/merge.c input/moment.c input/reader.c
+    input/rings.c input/scanner.c input/slice.c input/source.c input/trace.c input/trc.c
+    input/trc_index.c input/where.c
+    omr/dat.c omr/decoder.c omr/feed.c omr/layout.c omr/lines.c omr/template.c omr/walk.c)
 target_link_libraries(wtr_input PRIVATE PkgConfig::libelf)
 wtr_library(NAME wraptrace-reader ALIAS reader MAP "${CMAKE_CURRENT_SOURCE_DIR}/exports.map"
     OBJECTS wtr_core wtr_input LIBRARIES ${libelf_LINK_LIBRARIES} Threads::Threads)
@@ -18,11 +20,21 @@ wtr_library(NAME wraptrace-reader ALIAS reader MAP "${CMAKE_CURRENT_SOURCE_DIR}/
 file(GLOB sources CONFIGURE_DEPENDS analysis/*.c export/*.c output/*.c)
 wtr_objects(wtr_output ${sources})
 
-file(GLOB sources CONFIGURE_DEPENDS cli/*.c)
+file(GLOB sources CONFIGURE_DEPENDS cli/*.c gen/*.c)
+list(FILTER sources EXCLUDE REGEX main.c$)
 wtr_objects(wtr_cli ${sources})
-target_compile_definitions(wtr_cli PRIVATE WTRI_VERSION="${PROJECT_VERSION}")
 
-add_executable(wraptrace-command)
-set_target_properties(wraptrace-command PROPERTIES OUTPUT_NAME wraptrace EXPORT_NAME command)
-target_link_libraries(wraptrace-command PRIVATE wtr_cli wtr_output wraptrace-reader-static wtr_jemalloc)
-install(TARGETS wraptrace-command EXPORT wraptrace)
+function(wtr_command name export_name main)
+    wtr_objects(wtr_main_${export_name} ${main})
+    target_compile_definitions(wtr_main_${export_name} PRIVATE WTRI_VERSION="${PROJECT_VERSION}")
+    set(target wraptrace-${export_name})
+    add_executable(${target})
+    add_executable(wraptrace::${export_name} ALIAS ${target})
+    set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} EXPORT_NAME ${export_name})
+    target_link_libraries(${target} PRIVATE
+        wtr_main_${export_name} wtr_cli wtr_output wraptrace-reader-static wtr_jemalloc m)
+    target_link_options(${target} PRIVATE LINKER:--gc-sections)
+    install(TARGETS ${target} EXPORT wraptrace)
+endfunction()
+wtr_command(wraptrace command cli/main.c)
+wtr_command(wraptrace-traceformat traceformat cli/traceformat_main.c)

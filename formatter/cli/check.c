@@ -17,24 +17,26 @@ static int count(const wtr_record *record, void *user)
     tally->lost += record->lost;
     tally->cut += record->cut;
     tally->malformed +=
-        record->tracepoint != &wtri_unknown_tracepoint && !wtri_record_is_well_formed(record);
+        record->tracepoint->is_mismatched ||
+        (record->tracepoint != &wtri_unknown_tracepoint && !wtri_record_is_well_formed(record));
     tally->disordered += record->ticks < tally->ticks;
     tally->ticks = record->ticks;
     return 0;
 }
 
-static enum status check_one(const char *path)
+static enum status check_one(const struct arguments *arguments)
 {
-    const wtr_reader_options options = reader_options(WTR_OLDEST_FIRST);
+    const char *const path = *arguments->operands;
     wtr_reader *reader;
-    if (wtr_reader_open(&path, 1, &options, &reader) != 0)
-        return complain("%s", wtr_reader_error_message());
+    if (open_inputs(arguments, &reader) != STATUS_FINE)
+        return STATUS_UNUSABLE;
     struct tally tally = {0};
-    const int error = wtr_reader_walk(reader, count, &tally);
-    const bool is_damaged = wtr_reader_damage(reader) + tally.malformed + tally.disordered > 0;
+    int stopped_by;
+    const enum status status = walk_inputs(reader, count, &tally, &stopped_by);
+    const bool is_damaged = status == STATUS_DAMAGED || tally.malformed + tally.disordered > 0;
     wtr_reader_close(reader);
-    if (error)
-        return complain("%s", wtr_reader_error_message());
+    if (status == STATUS_UNUSABLE)
+        return status;
     if (tally.malformed > 0)
         complain("%s: %" PRIu64 " records do not match their templates", path, tally.malformed);
     if (tally.disordered > 0)
@@ -48,7 +50,10 @@ static enum status run(const struct arguments *arguments)
 {
     enum status worst = STATUS_FINE;
     for (size_t i = 0; i < arguments->operand_count; i++) {
-        const enum status status = check_one(arguments->operands[i]);
+        struct arguments one = *arguments;
+        one.operands += i;
+        one.operand_count = 1;
+        const enum status status = check_one(&one);
         worst = status > worst ? status : worst;
     }
     return worst;
@@ -57,12 +62,13 @@ static enum status run(const struct arguments *arguments)
 const struct verb verb_check = {
     .name = "check",
     .summary = "verify checksums, sequence numbers, time order and loss accounting",
-    .usage = "INPUT...",
+    .usage = "[OPTION...] INPUT...",
     .description =
         "Reads all of each input, and verifies its checksums, sequence numbers, time order and\n"
         "loss accounting, and that each record matches its template. A loss that the trace\n"
         "itself reports is no failure. The exit status is 1 if anything is damaged.",
     .examples = "  wraptrace check app.wtr\n"
                 "  wraptrace check *.wtr || echo 'some are damaged'\n",
+    .flags = FLAGS_READING,
     .run = run,
 };

@@ -15,20 +15,29 @@ enum flag {
     FLAG_OUTPUT,
     FLAG_OPTIONS,
     FLAG_TO,
+    FLAG_STYLE,
     FLAG_JSON,
     FLAG_INDENT,
     FLAG_REVERSE,
     FLAG_LINES,
     FLAG_FOLLOW,
     FLAG_COLOR,
+    FLAG_DAT,
+    FLAG_SELECT,
+    FLAG_THREAD,
+    FLAG_SINCE,
+    FLAG_UNTIL,
+    FLAG_WHERE,
+    FLAG_SKIP,
+    FLAG_LIMIT,
     FLAG_HELP,
     FLAG_COUNT
 };
 
 #define FLAG_BIT(flag) (1U << (flag))
 
-/* What every verb takes that reads records. */
-#define FLAGS_READING 0U
+/* What every verb takes that reads records: all from the first of these to the second. */
+#define FLAGS_READING (FLAG_BIT(FLAG_LIMIT + 1) - FLAG_BIT(FLAG_DAT))
 
 struct arguments {
     const struct verb *verb;
@@ -54,43 +63,80 @@ extern const struct verb verb_record, verb_format, verb_tail, verb_list, verb_ch
 /* flags.c. `argv[0]` is the verb. */
 enum status parse_arguments(const struct verb *verb, int argc, char **argv, struct arguments *out);
 void print_help(const struct verb *verb);
+const char *flag_name(enum flag flag);
+
+/* A flag that takes a list adds to what it was given before. */
+enum status set_flag(struct arguments *arguments, enum flag flag, const char *value);
 
 /* common.c */
 
 /* One line on standard error. Returns STATUS_UNUSABLE. */
 enum status complain(const char *format, ...) WTRI_PRINTF(1, 2);
 
+/* The same for what an input gives cause for, of which there may be too many to show. */
+void tell(wtr_severity severity, const char *format, ...) WTRI_PRINTF(2, 3);
+unsigned count_notes(void);
+
 void ignore_signal(int signal);
 
-/* `when` is the value of --color, or NULL. */
-bool wants_colour(const char *when, int fd);
+/* All of `main`. */
+int run_main(enum status (*run)(int argc, char **argv), int argc, char **argv);
 
-/* Prints what the reader has, as the flags say, and closes it. */
-enum status print_records(wtr_reader *reader, const struct arguments *arguments);
+/* progress.c */
+
+void progress_begin(void);
+void progress_update(const wtr_reader *reader);
+void progress_clear(void);
+
+/* inputs.c. What returns a status has complained. */
+
+/* Leaves `*count` as it is if the flag was not given. */
+enum status take_count(const struct arguments *arguments, enum flag flag, uint64_t *count);
+
+/* Opens the operands, in the order and with the slice that the flags ask for. */
+enum status open_inputs(const struct arguments *arguments, wtr_reader **out);
+
+/* The same in a given order; `tail` is as for wtri_reader_open. */
+enum status open_some_inputs(const struct arguments *arguments, wtr_order order,
+                             const uint64_t *tail, wtr_reader **out);
+
+/*
+ * Calls `fn` with each record, and shows progress on a terminal. It leaves to the caller the
+ * non-zero result of `fn` that it was `stopped_by`.
+ */
+enum status walk_inputs(wtr_reader *reader, wtr_record_fn fn, void *user, int *stopped_by);
+
+/* Whether `path` is one of the files that are to be read. */
+bool is_input(const char *path, const struct arguments *arguments);
+
+/* print.c */
 
 /* Checks what print_records will use, before any input is read. */
 enum status check_print_flags(const struct arguments *arguments);
 
-/* inputs.c */
+/* Prints what the reader has, as the flags say, and closes it. */
+enum status print_records(wtr_reader *reader, const struct arguments *arguments);
 
-/* Options that print notices to standard error. */
-wtr_reader_options reader_options(wtr_order order);
+/* Its parts. A failure to write shows when the printer closes, which else passes `status` on. */
+void open_printer(struct wtri_printer *printer, wtri_style_fn style,
+                  const struct arguments *arguments);
+enum status walk_to_outlet(wtr_reader *reader, const struct arguments *arguments,
+                           struct wtri_outlet *outlet, wtr_record_fn fn, void *user);
+enum status close_printer(struct wtri_printer *printer, const struct arguments *arguments,
+                          enum status status);
 
-/* Opens the operands, in the order and with the slice that the flags ask for. It complains. */
-enum status open_inputs(const struct arguments *arguments, wtr_reader **out);
+/* `when` is the value of --color, or NULL. */
+bool wants_colour(const char *when, int fd);
 
-/*
- * Calls `fn` with each record, and shows progress on a terminal. It complains of a failure to read,
- * and leaves to the caller the non-zero result of `fn` that it was `stopped_by`.
- */
-enum status walk_inputs(wtr_reader *reader, wtr_record_fn fn, void *user, int *stopped_by);
+/* traceformat.c */
 
-/* Whether `path` is the same file as one of the operands. */
-bool is_input(const char *path, const struct arguments *arguments);
+struct traceformat_options {
+    bool shows_ticks, is_summary, has_statistics;
+    int zone_minutes;
+    uint64_t records; /* a result */
+};
 
-static inline const char *const *input_paths(const struct arguments *arguments)
-{
-    return (const char *const *)arguments->operands;
-}
+enum status print_traceformat(wtr_reader *reader, const struct arguments *arguments,
+                              struct traceformat_options *options);
 
 #endif

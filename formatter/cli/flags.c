@@ -2,6 +2,7 @@
 
 #include <getopt.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 enum {
     FIRST_LONG_ONLY = 256
@@ -12,18 +13,51 @@ static const struct {
     char letter;
     const char *value;
     const char *help;
+    bool adds_up;
 } table[FLAG_COUNT] = {
-    [FLAG_OUTPUT] = {"output", 'o', "FILE", "write to FILE"},
-    [FLAG_OPTIONS] = {"options", 'x', "OPTIONS", "tracing options, as in $WRAPTRACE"},
-    [FLAG_TO] = {"to", 0, "FORMAT", "perfetto, chrome, ctf, ctf2, folded or wtr"},
-    [FLAG_JSON] = {"json", 0, NULL, "print one JSON object per line"},
-    [FLAG_INDENT] = {"indent", 0, NULL, "indent each thread between entries and exits"},
-    [FLAG_REVERSE] = {"reverse", 0, NULL, "print the newest record first"},
-    [FLAG_LINES] = {"lines", 'n', "COUNT", "how many records to print (default 10)"},
-    [FLAG_FOLLOW] = {"follow", 'f', NULL, "go on until the traced process ends"},
-    [FLAG_COLOR] = {"color", 0, "WHEN", "always, never or auto: on a terminal, without $NO_COLOR"},
-    [FLAG_HELP] = {"help", 'h', NULL, "show this help"},
+    [FLAG_OUTPUT] = {"output", 'o', "FILE", "write to FILE", false},
+    [FLAG_OPTIONS] = {"options", 'x', "OPTIONS", "tracing options, as in $WRAPTRACE", false},
+    [FLAG_TO] = {"to", 0, "FORMAT", "perfetto, chrome, ctf, ctf2, folded or wtr", false},
+    [FLAG_STYLE] = {"style", 0, "STYLE", "text, json, or traceformat as OpenJ9's formatter", false},
+    [FLAG_JSON] = {"json", 0, NULL, "print one JSON object per line", false},
+    [FLAG_INDENT] = {"indent", 0, NULL, "indent each thread between entries and exits", false},
+    [FLAG_REVERSE] = {"reverse", 0, NULL, "print the newest record first", false},
+    [FLAG_LINES] = {"lines", 'n', "COUNT", "how many records to print (default 10)", false},
+    [FLAG_FOLLOW] = {"follow", 'f', NULL, "go on until the traced process ends", false},
+    [FLAG_COLOR] = {"color", 0, "WHEN", "always, never or auto: on a terminal, without $NO_COLOR",
+                    false},
+    [FLAG_DAT] = {"dat", 0, "FILES", "OMR message files; else beside the trace and in $JAVA_HOME",
+                  true},
+    [FLAG_SELECT] = {"select", 0, "SPEC", "only these tracepoints, as in 'shop,!shop.sold'", true},
+    [FLAG_THREAD] = {"thread", 0, "THREADS", "only these ids or names, as in '712,worker-*'", true},
+    [FLAG_SINCE] = {"since", 0, "TIME",
+                    "2026-01-05T10:00:00Z; +2s from the start; -2s from the end", false},
+    [FLAG_UNTIL] = {"until", 0, "TIME", "the same, for the last record", false},
+    [FLAG_WHERE] = {"where", 0, "CONDITION", "on arguments, with == != < <= > >= & ~ && || ! ( )",
+                    true},
+    [FLAG_SKIP] = {"skip", 0, "COUNT", "leave out the first of the records that remain", false},
+    [FLAG_LIMIT] = {"limit", 0, "COUNT", "stop after this many", false},
+    [FLAG_HELP] = {"help", 'h', NULL, "show this help", false},
 };
+
+const char *flag_name(enum flag flag)
+{
+    return table[flag].name;
+}
+
+enum status set_flag(struct arguments *arguments, enum flag flag, const char *value)
+{
+    static char *joined[FLAG_COUNT];
+    const char *const earlier = arguments->flags[flag];
+    char *both = NULL;
+    if (earlier && table[flag].adds_up &&
+        asprintf(&both, flag == FLAG_WHERE ? "(%s) && (%s)" : "%s,%s", earlier, value) < 0)
+        return complain("out of memory");
+    free(joined[flag]);
+    joined[flag] = both;
+    arguments->flags[flag] = both ? both : value;
+    return STATUS_FINE;
+}
 
 static bool takes(const struct verb *verb, unsigned flag)
 {
@@ -74,7 +108,8 @@ enum status parse_arguments(const struct verb *verb, int argc, char **argv, stru
         const unsigned flag = flag_of(verb, code);
         if (flag == FLAG_COUNT)
             return refuse(verb, code, argv[optind - 1]);
-        out->flags[flag] = optarg ? optarg : "";
+        if (set_flag(out, flag, optarg ? optarg : "") != STATUS_FINE)
+            return STATUS_UNUSABLE;
     }
     out->operands = argv + optind;
     out->operand_count = (size_t)(argc - optind);

@@ -20,8 +20,10 @@ const struct verb verb_format = {
         "JSON integers are written in full, and some tools round those above 2^53.",
     .examples = "  wraptrace format --indent app.wtr\n"
                 "  wraptrace format --reverse core | less\n"
+                "  wraptrace format --since -2s --where 'size > 4096 && path ~ \"*.so\"' app.wtr\n"
+                "  wraptrace format --style traceformat --dat J9TraceFormat.dat Snap.trc\n"
                 "  wraptrace format --json app.wtr app.wtr.* | jq .args\n",
-    .flags = FLAG_BIT(FLAG_OUTPUT) | FLAG_BIT(FLAG_JSON) | FLAG_BIT(FLAG_INDENT) |
-             FLAG_BIT(FLAG_REVERSE) | FLAG_BIT(FLAG_COLOR),
+    .flags = FLAGS_READING | FLAG_BIT(FLAG_STYLE) | FLAG_BIT(FLAG_OUTPUT) | FLAG_BIT(FLAG_JSON) |
+             FLAG_BIT(FLAG_INDENT) | FLAG_BIT(FLAG_REVERSE) | FLAG_BIT(FLAG_COLOR),
     .run = run,
 };

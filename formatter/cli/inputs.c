@@ -1,48 +1,99 @@
 /* The way from the operands and flags of a reading verb to its records. */
 #include "cli/cli.h"
 
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 enum {
-    NOTICES_MAX = 100
+    PROGRESS_INTERVAL = 256 /* records */
 };
 
 static void print_notice(wtr_severity severity, const char *message, void *user)
 {
-    static unsigned count;
     (void)user;
-    if (count < NOTICES_MAX)
-        complain("%s%s", severity == WTR_NOTE ? "note: " : "", message);
-    if (count <= NOTICES_MAX && count++ == NOTICES_MAX)
-        complain("further messages are not shown");
+    tell(severity, "%s", message);
 }
 
-wtr_reader_options reader_options(wtr_order order)
+enum status take_count(const struct arguments *arguments, enum flag flag, uint64_t *count)
 {
-    return (wtr_reader_options){
-        .size = sizeof(wtr_reader_options), .on_notice = print_notice, .order = order};
+    const char *const text = arguments->flags[flag];
+    if (text && (!*text || text[strspn(text, "0123456789")]))
+        return complain("--%s takes a number, not '%s'", flag_name(flag), text);
+    *count = text ? strtoull(text, NULL, 10) : *count;
+    return STATUS_FINE;
+}
+
+enum status open_some_inputs(const struct arguments *arguments, wtr_order order,
+                             const uint64_t *tail, wtr_reader **out)
+{
+    const char *const *const flags = arguments->flags;
+    const char *const *const paths = (const char *const *)arguments->operands;
+    wtr_reader_options options = {.size = sizeof options,
+                                  .on_notice = print_notice,
+                                  .order = order,
+                                  .follow = flags[FLAG_FOLLOW] != NULL,
+                                  .dat = flags[FLAG_DAT],
+                                  .select = flags[FLAG_SELECT],
+                                  .thread = flags[FLAG_THREAD],
+                                  .since = flags[FLAG_SINCE],
+                                  .until = flags[FLAG_UNTIL],
+                                  .where = flags[FLAG_WHERE]};
+    if (take_count(arguments, FLAG_SKIP, &options.skip) != STATUS_FINE ||
+        take_count(arguments, FLAG_LIMIT, &options.limit) != STATUS_FINE)
+        return STATUS_UNUSABLE;
+    if (wtri_reader_open(paths, arguments->operand_count, &options, tail, progress_update, out) !=
+        0)
+        return complain("%s", wtr_reader_error_message());
+    if (flags[FLAG_LIMIT] && options.limit == 0)
+        wtri_reader_give_none(*out);
+    return STATUS_FINE;
 }
 
 enum status open_inputs(const struct arguments *arguments, wtr_reader **out)
 {
-    const wtr_reader_options options =
-        reader_options(arguments->flags[FLAG_REVERSE] ? WTR_NEWEST_FIRST : WTR_OLDEST_FIRST);
-    if (wtr_reader_open(input_paths(arguments), arguments->operand_count, &options, out) != 0)
-        return complain("%s", wtr_reader_error_message());
-    return STATUS_FINE;
+    return open_some_inputs(
+        arguments, arguments->flags[FLAG_REVERSE] ? WTR_NEWEST_FIRST : WTR_OLDEST_FIRST, NULL, out);
 }
 
 enum status walk_inputs(wtr_reader *reader, wtr_record_fn fn, void *user, int *stopped_by)
 {
     const wtr_record *record;
     int result = 0;
-    *stopped_by = 0;
-    while (*stopped_by == 0 && (result = wtr_reader_next(reader, &record)) > 0)
-        *stopped_by = fn(record, user);
+    int stop = 0;
+    for (unsigned count = 0; stop == 0 && (result = wtr_reader_next(reader, &record)) > 0;) {
+        stop = fn(record, user);
+        if (++count % PROGRESS_INTERVAL == 0)
+            progress_update(reader);
+    }
+    progress_clear();
+    *stopped_by = stop;
     if (result < 0)
         return complain("%s", wtr_reader_error_message());
     return wtr_reader_damage(reader) > 0 ? STATUS_DAMAGED : STATUS_FINE;
+}
+
+static bool is_file(const char *name, const struct stat *file)
+{
+    struct stat status;
+    return (strcmp(name, "-") == 0 ? fstat(STDIN_FILENO, &status) : stat(name, &status)) == 0 &&
+           status.st_dev == file->st_dev && status.st_ino == file->st_ino;
+}
+
+/* Also as one of the generations that a '#' in `name` stands for. */
+static bool names_file(const char *name, size_t size, const struct stat *file)
+{
+    char path[PATH_MAX];
+    (void)snprintf(path, sizeof path, "%.*s", (int)size, name);
+    bool is_named = is_file(path, file);
+    char *const mark = access(path, F_OK) != 0 ? strrchr(path, '#') : NULL;
+    for (const char *generation = WTRI_GENERATIONS; mark && *generation; generation++) {
+        *mark = *generation;
+        is_named |= is_file(path, file);
+    }
+    return is_named;
 }
 
 bool is_input(const char *path, const struct arguments *arguments)
@@ -50,12 +101,12 @@ bool is_input(const char *path, const struct arguments *arguments)
     struct stat output;
     if (stat(path, &output) != 0 || !S_ISREG(output.st_mode))
         return false;
-    for (size_t i = 0; i < arguments->operand_count; i++) {
-        const char *const name = arguments->operands[i];
-        struct stat input;
-        if ((strcmp(name, "-") == 0 ? fstat(STDIN_FILENO, &input) : stat(name, &input)) == 0 &&
-            input.st_dev == output.st_dev && input.st_ino == output.st_ino)
-            return true;
+    bool is = false;
+    for (size_t i = 0; i < arguments->operand_count; i++)
+        is |= names_file(arguments->operands[i], strlen(arguments->operands[i]), &output);
+    for (const char *at = arguments->flags[FLAG_DAT]; at && *at; at += *at == ',') {
+        is |= names_file(at, strcspn(at, ","), &output);
+        at += strcspn(at, ",");
     }
-    return false;
+    return is;
 }

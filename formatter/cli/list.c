@@ -1,7 +1,9 @@
 #include "cli/cli.h"
 
 #include "core/escape.h"
+#include "core/spec.h"
 
+#include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -68,16 +70,60 @@ static void describe_as_text(entry tracepoint, struct wtri_text *out)
     wtri_text_printf(out, ":%u", definition->line);
 }
 
-static bool collect(const wtr_reader *reader, size_t inputs, struct wtri_buffer *entries)
+static bool add_entry(struct wtri_buffer *entries, entry tracepoint)
 {
-    for (size_t input = 0; input < inputs; input++) {
-        const struct wtri_map *const map = &wtri_reader_catalog(reader, input)->by_id;
-        for (uint32_t i = 0; i < map->capacity; i++)
-            if (map->slots[i].value && !wtri_buffer_append(entries, &map->slots[i].value,
-                                                           sizeof(void *), &wtri_libc_allocator))
-                return false;
+    return wtri_buffer_append(entries, &tracepoint, sizeof(void *), &wtri_libc_allocator);
+}
+
+static enum status collect_all(const wtr_reader *reader, const char *spec,
+                               struct wtri_buffer *entries)
+{
+    struct wtri_input *input;
+    for (size_t index = 0; (input = wtri_reader_input(reader, index)); index++) {
+        const struct wtri_catalog *const catalog = input->ops->catalog(input);
+        if (!catalog)
+            return complain("out of memory");
+        for (uint32_t i = 0; i < catalog->by_id.capacity; i++) {
+            const entry tracepoint = catalog->by_id.slots[i].value;
+            if (tracepoint && (!spec || wtri_spec_selects(spec, &tracepoint->definition)) &&
+                !add_entry(entries, tracepoint))
+                return complain("out of memory");
+        }
     }
-    return true;
+    return wtr_reader_damage(reader) > 0 ? STATUS_DAMAGED : STATUS_FINE;
+}
+
+struct hits {
+    void *seen; /* a tree */
+    struct wtri_buffer *entries;
+};
+
+static int by_address(const void *a, const void *b)
+{
+    return ((uintptr_t)a > (uintptr_t)b) - ((uintptr_t)a < (uintptr_t)b);
+}
+
+static int add_hit(const wtr_record *record, void *user)
+{
+    struct hits *const hits = user;
+    if (!record->tracepoint->pieces || tfind(record->tracepoint, &hits->seen, by_address))
+        return 0;
+    return !tsearch(record->tracepoint, &hits->seen, by_address) ||
+           !add_entry(hits->entries, record->tracepoint);
+}
+
+static void leave_alone(void *tracepoint)
+{
+    (void)tracepoint;
+}
+
+static enum status collect_hit(wtr_reader *reader, struct wtri_buffer *entries)
+{
+    struct hits hits = {NULL, entries};
+    int stopped_by;
+    const enum status status = walk_inputs(reader, add_hit, &hits, &stopped_by);
+    tdestroy(hits.seen, leave_alone);
+    return stopped_by ? complain("out of memory") : status;
 }
 
 static void print_sorted(entry *entries, size_t count, bool as_json)
@@ -96,15 +142,17 @@ static void print_sorted(entry *entries, size_t count, bool as_json)
 
 static enum status run(const struct arguments *arguments)
 {
-    const wtr_reader_options options = reader_options(WTR_NEWEST_FIRST);
+    const char *const *const flags = arguments->flags;
+    const bool is_of_records = flags[FLAG_THREAD] || flags[FLAG_SINCE] || flags[FLAG_UNTIL] ||
+                               flags[FLAG_WHERE] || flags[FLAG_SKIP] || flags[FLAG_LIMIT];
     wtr_reader *reader;
-    if (wtr_reader_open(input_paths(arguments), arguments->operand_count, &options, &reader) != 0)
-        return complain("%s", wtr_reader_error_message());
+    if (open_some_inputs(arguments, is_of_records ? WTR_OLDEST_FIRST : WTR_NEWEST_FIRST, NULL,
+                         &reader) != STATUS_FINE)
+        return STATUS_UNUSABLE;
     struct wtri_buffer entries = {0};
-    enum status status = wtr_reader_damage(reader) > 0 ? STATUS_DAMAGED : STATUS_FINE;
-    if (!collect(reader, arguments->operand_count, &entries))
-        status = complain("out of memory");
-    else if (entries.size > 0)
+    const enum status status = is_of_records ? collect_hit(reader, &entries)
+                                             : collect_all(reader, flags[FLAG_SELECT], &entries);
+    if (status != STATUS_UNUSABLE && entries.size > 0)
         print_sorted((entry *)entries.bytes, entries.size / sizeof(void *),
                      arguments->flags[FLAG_JSON]);
     free(entries.bytes);
@@ -118,9 +166,10 @@ const struct verb verb_list = {
     .usage = "[OPTION...] INPUT...",
     .description =
         "Prints each tracepoint of the traced program: name, number in its component, kind,\n"
-        "level, groups, template and place in the source.",
+        "level, groups, template and place in the source. With a slice other than --select, it\n"
+        "prints those that have a record in the slice.",
     .examples = "  wraptrace list app.wtr\n"
                 "  wraptrace list --json app.wtr | jq -r 'select(.level > 1).tracepoint'\n",
-    .flags = FLAG_BIT(FLAG_JSON),
+    .flags = FLAGS_READING | FLAG_BIT(FLAG_JSON),
     .run = run,
 };

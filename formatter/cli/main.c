@@ -1,7 +1,5 @@
 #include "cli/cli.h"
 
-#include <errno.h>
-#include <signal.h>
 #include <stdio.h>
 
 static const struct verb *const verbs[] = {&verb_record, &verb_format, &verb_tail,
@@ -12,7 +10,8 @@ static void print_overview(void)
     printf("Usage: wraptrace VERB [OPTION...] ARGUMENT...\n\nVerbs:\n");
     for (size_t i = 0; i < WTRI_COUNT(verbs); i++)
         printf("  %-8s%s\n", verbs[i]->name, verbs[i]->summary);
-    printf("\nAn input is a trace, a persist= file or a core file; '-' is standard input.\n"
+    printf("\nAn input is a trace, a persist= file, a core file or an OMR .trc; '-' is standard "
+           "input.\n"
            "Exit status: 0 fine; 1 damaged input or a failed check; 2 wrong usage or unreadable "
            "input.\n"
            "\nExamples:\n"
@@ -54,15 +53,10 @@ static enum status run(int argc, char **argv)
         print_help(verb);
         return STATUS_FINE;
     }
-    /* A closed pipe then ends the output quietly. Unlike SIG_IGN, a handler is not inherited. */
-    sigaction(SIGPIPE, &(struct sigaction){.sa_handler = ignore_signal}, NULL);
     return verb->run(&arguments);
 }
 
 int main(int argc, char **argv)
 {
-    const enum status status = run(argc, argv);
-    if ((fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE)
-        return (int)complain("standard output: %s", strerror(errno));
-    return (int)status;
+    return run_main(run, argc, argv);
 }

@@ -7,6 +7,9 @@
 #define WTRI_FILE_MAGIC "\x89WTR\r\n\x1a\n"
 #define WTRI_BLOCK_MAGIC "WTRB"
 
+/* What the '#' in a file's name becomes. */
+#define WTRI_GENERATIONS "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+
 enum {
     WTRI_FORMAT_VERSION = 1,
     WTRI_HEADER_SIZE = 104,

@@ -23,6 +23,7 @@ struct wtri_tracepoint {
     const char *label; /* component.name, unless the definition has its own */
     size_t label_size;
     bool is_plain;                   /* the label and every possible text are printable ASCII */
+    bool is_mismatched;              /* it shows raw what did not fit an OMR message */
     bool excluded;                   /* by a subscription's selection */
     const struct wtri_piece *pieces; /* arg_count + 1 of them */
 };

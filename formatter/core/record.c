@@ -86,6 +86,11 @@ static struct wtri_cursor take_values(const wtr_record *record, size_t count,
     return args;
 }
 
+bool wtri_record_value(const wtr_record *record, size_t index, struct wtri_value *value)
+{
+    return !take_values(record, index + 1, value).failed;
+}
+
 bool wtri_record_is_well_formed(const wtr_record *record)
 {
     struct wtri_value value;
@@ -122,7 +127,7 @@ uint64_t wtr_record_task(const wtr_record *record)
 {
     const size_t count = record->tracepoint->definition.task_arg;
     struct wtri_value value;
-    return count == 0 || take_values(record, count, &value).failed ? 0 : value.word;
+    return count > 0 && wtri_record_value(record, count - 1, &value) ? value.word : 0;
 }
 
 uint64_t wtr_record_ticks(const wtr_record *record)
@@ -206,7 +211,7 @@ static int fetch(const wtr_record *record, size_t index, wtr_arg_type type,
     const wtr_arg_type actual = wtr_record_arg_type(record, index);
     if (actual != type)
         return actual == WTR_ARG_NONE ? -ERANGE : -EINVAL;
-    return take_values(record, index + 1, value).failed ? -EBADMSG : 0;
+    return wtri_record_value(record, index, value) ? 0 : -EBADMSG;
 }
 
 static int fetch_word(const wtr_record *record, size_t index, wtr_arg_type type, uint64_t *word)

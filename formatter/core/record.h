@@ -54,11 +54,17 @@ static inline bool wtri_record_is_minimal(const wtr_record *record)
 bool wtri_value_take(struct wtri_cursor *args, const struct wtri_conversion *conversion,
                      struct wtri_value *value);
 
+/* The same for the argument at `index`, which the template must have. */
+bool wtri_record_value(const wtr_record *record, size_t index, struct wtri_value *value);
+
 long double wtri_value_real(const struct wtri_value *value);
 wtr_arg_type wtri_value_type(const struct wtri_conversion *conversion);
 
 /* Whether the argument bytes are exactly what the template calls for. */
 bool wtri_record_is_well_formed(const wtr_record *record);
+
+/* Appends what printf would make of it. */
+void wtri_value_render(const struct wtri_value *value, struct wtri_text *out);
 
 /* Appends what wtr_record_text gives. */
 void wtri_record_render(const wtr_record *record, struct wtri_text *out);

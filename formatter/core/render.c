@@ -100,7 +100,7 @@ static void put_string(struct wtri_text *out, const struct wtri_value *value)
         put_field(out, conversion, "", 0, null, most < strlen(null) ? 0 : strlen(null));
 }
 
-static void put_value(struct wtri_text *out, const struct wtri_value *value)
+void wtri_value_render(const struct wtri_value *value, struct wtri_text *out)
 {
     const struct wtri_conversion *const conversion = &value->conversion;
     uint8_t character[4] = {(uint8_t)value->word};
@@ -188,7 +188,7 @@ void wtri_record_render(const wtr_record *record, struct wtri_text *out)
             continue;
         struct wtri_value value;
         if (wtri_value_take(&args, &piece->conversion, &value))
-            put_value(out, &value);
+            wtri_value_render(&value, out);
         else
             put_unrecorded(out, record->tracepoint, piece);
     }

@@ -133,6 +133,32 @@ static inline void wtri_text_signed(struct wtri_text *text, int64_t value)
     wtri_text_unsigned(text, value < 0 ? 0 - (uint64_t)value : (uint64_t)value);
 }
 
+/* The same for hexadecimal digits, in lower case. */
+static inline uint64_t wtri_eight_nibbles(uint32_t value)
+{
+    uint64_t spread = value;
+    spread = (spread | spread << 16) & UINT64_C(0x0000FFFF0000FFFF);
+    spread = (spread | spread << 8) & UINT64_C(0x00FF00FF00FF00FF);
+    spread = __builtin_bswap64((spread | spread << 4) & UINT64_C(0x0F0F0F0F0F0F0F0F));
+    const uint64_t letters = (spread + UINT64_C(0x0606060606060606)) >> 4 & UINT64_MAX / 255;
+    return spread + WTRI_ASCII_ZEROS + letters * ('a' - '9' - 1);
+}
+
+/* With zeros in front, up to `least` digits: from 1 to 16. It too may scribble past them. */
+static inline void wtri_text_hexadecimal(struct wtri_text *text, uint64_t value, size_t least)
+{
+    const size_t count = wtri_max(16 - (size_t)__builtin_clzll(value | 1) / 4, least);
+    const uint64_t leading = value << (64 - 4 * count);
+    const uint64_t digits[] = {wtri_eight_nibbles((uint32_t)(leading >> 32)),
+                               wtri_eight_nibbles((uint32_t)leading)};
+    const size_t room = wtri_text_room(text);
+    if (WTRI_LIKELY(room >= sizeof digits))
+        memcpy(text->bytes + text->size, digits, sizeof digits);
+    else if (room > 0)
+        memcpy(text->bytes + text->size, digits, wtri_min(count, room));
+    text->size += count;
+}
+
 /* Writes "YYYY-MM-DDTHH:MM:SS" in UTC. Unlike gmtime_r it takes no lock. */
 enum {
     WTRI_DATE_SIZE = 19

@@ -3,6 +3,7 @@
 #define WTRI_INPUT_H
 
 #include "core/timeline.h"
+#include "input/slice.h"
 #include "input/source.h"
 
 /* Where records come from. */
@@ -13,6 +14,8 @@ struct wtri_origin {
 
     /* The sync points around the latest record. Its time follows from them to a nanosecond. */
     const struct wtri_timeline *timeline;
+
+    struct wtri_trc_index *omr; /* NULL unless it is an OMR trace */
 };
 
 struct wtri_input {
@@ -27,11 +30,20 @@ struct wtri_input_ops {
      */
     int (*next)(struct wtri_input *input, wtr_record *records, int room);
 
+    /*
+     * Starts over. It need not give what is outside `slice`, which it borrows and which may be
+     * NULL.
+     */
+    int (*seek)(struct wtri_input *input, bool backward, const struct wtri_slice *slice);
+
     /* Turns around a backward input, read one record at a time: it goes on after the last given. */
     int (*turn)(struct wtri_input *input);
 
-    /* All tracepoints if the input runs backward; else those so far. */
-    const struct wtri_catalog *(*catalog)(const struct wtri_input *input);
+    /* All tracepoints if the input runs backward; else those so far. NULL for no memory. */
+    const struct wtri_catalog *(*catalog)(struct wtri_input *input);
+
+    /* How much of it has been read, from 0 to 1. */
+    double (*progress)(const struct wtri_input *input);
 
     void (*close)(struct wtri_input *input);
 };
@@ -41,11 +53,15 @@ enum {
 };
 
 /*
- * Each of these is a row of the table in reader.c. It is given a source that starts with its magic,
+ * Each of these is a row of the table in feeds.c. It is given a source that starts with its magic,
  * and borrows it. It returns 0, or a negative errno with the message set.
  */
 int wtri_trace_open(struct wtri_source *source, bool backward, struct wtri_input **out);
 int wtri_ring_file_open(struct wtri_source *source, bool backward, struct wtri_input **out);
 int wtri_core_file_open(struct wtri_source *source, bool backward, struct wtri_input **out);
+int wtri_trc_open(struct wtri_source *source, bool backward, struct wtri_input **out);
+
+/* The same for all generations of one OMR trace; 0 if it can have no others. */
+uint64_t wtri_trc_identity(struct wtri_source *source);
 
 #endif

@@ -89,20 +89,21 @@ static int read_end(struct wtri_lane *lane, const struct wtri_part *part, size_t
                             lane->payload.bytes, size);
 }
 
-/*
- * Backward, the earlier parts of a record are still queued. They go through the same wrap buffer.
- */
+static int keep_tail(struct wtri_lane *lane, const struct wtri_part *part,
+                     struct wtri_source *source)
+{
+    const int error = read_end(lane, part, part->chunk.tail, source);
+    return error ? error : wtri_wrap_keep(&lane->wrap, &part->chunk, lane->payload.bytes, heap);
+}
+
+/* Backward, the earlier parts of a record are still queued. They go through the wrap buffer too. */
 static int replay_tails(struct wtri_lane *lane, struct wtri_source *source)
 {
     int error = 0;
     wtri_lane_is_gathered(lane); /* if not, the trace lacks the start, and the run will say so */
     lane->wrap.bytes.size = 0;
-    for (size_t i = wtri_min(lane->gathered + 1, lane->parts.count - 1); !error && i > 0; i--) {
-        const struct wtri_part *const part = part_at(lane, i);
-        error = read_end(lane, part, part->chunk.tail, source);
-        if (!error)
-            error = wtri_wrap_keep(&lane->wrap, &part->chunk, lane->payload.bytes, heap);
-    }
+    for (size_t i = wtri_min(lane->gathered + 1, lane->parts.count - 1); !error && i > 0; i--)
+        error = keep_tail(lane, part_at(lane, i), source);
     return error;
 }
 
@@ -132,6 +133,21 @@ int wtri_lane_load(struct wtri_lane *lane, bool backward, struct wtri_source *so
     lane->gathered = 0;
     wtri_queue_pop(&lane->parts);
     return 0;
+}
+
+int wtri_lane_pass(struct wtri_lane *lane, bool backward, struct wtri_source *source)
+{
+    const int error = backward ? 0 : keep_tail(lane, part_at(lane, 0), source);
+    if (error)
+        return source->error ? source->error : wtri_source_errno(source, error);
+    lane->gathered = 0;
+    wtri_queue_pop(&lane->parts);
+    return 0;
+}
+
+const struct wtri_chunk *wtri_lane_next_chunk(const struct wtri_lane *lane)
+{
+    return &part_at(lane, 0)->chunk;
 }
 
 bool wtri_lane_unload(struct wtri_lane *lane, bool backward)

@@ -54,6 +54,12 @@ bool wtri_lane_is_gathered(struct wtri_lane *lane);
 /* Starts the walk over the next part, which may turn out empty. Returns 0 or a negative errno. */
 int wtri_lane_load(struct wtri_lane *lane, bool backward, struct wtri_source *source);
 
+/* The same without decoding it: the walk is empty. */
+int wtri_lane_pass(struct wtri_lane *lane, bool backward, struct wtri_source *source);
+
+/* Of the part that comes next. */
+const struct wtri_chunk *wtri_lane_next_chunk(const struct wtri_lane *lane);
+
 /* After the walk: frees its memory, and sets the key from the next part. False if there is none. */
 bool wtri_lane_unload(struct wtri_lane *lane, bool backward);
 

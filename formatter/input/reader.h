@@ -5,14 +5,28 @@
 #include "input/input.h"
 #include <wraptrace/reader.h>
 
-/* As wtr_reader_open, oldest first, but starting `count` records before the end. */
-int wtri_reader_open_tail(const char *const *paths, size_t path_count,
-                          const wtr_reader_options *options, uint64_t count, wtr_reader **out);
+/* Called now and then while records are passed over, and none may come for long. */
+typedef void (*wtri_pass_fn)(const wtr_reader *reader);
+
+/*
+ * As wtr_reader_open. With `tail` it runs oldest first, from that many records of the slice before
+ * its end. `on_pass` may be NULL.
+ */
+int wtri_reader_open(const char *const *paths, size_t count, const wtr_reader_options *options,
+                     const uint64_t *tail, wtri_pass_fn on_pass, wtr_reader **out);
 
 /* Of the record given last. It stays at its address, as tracepoints do, until the reader closes. */
 const struct wtri_origin *wtri_reader_origin(const wtr_reader *reader);
 
-/* The tracepoints of one input: all of them if the reader runs newest first. */
-const struct wtri_catalog *wtri_reader_catalog(const wtr_reader *reader, size_t input);
+/* The input with that index in its origin, or NULL. The generations of a trace are one. */
+struct wtri_input *wtri_reader_input(const wtr_reader *reader, size_t index);
+
+/* How much of the inputs has been read, from 0 to 1; negative while a pipe is open. */
+double wtri_reader_progress(const wtr_reader *reader);
+
+void wtri_reader_on_pass(wtr_reader *reader, wtri_pass_fn on_pass);
+
+/* A limit of 0, which in the options means none. */
+void wtri_reader_give_none(wtr_reader *reader);
 
 #endif

@@ -64,6 +64,23 @@ int wtri_source_errno(const struct wtri_source *source, int error)
     return wtri_source_fail(source, error, "%s", strerror(-error));
 }
 
+int wtri_settings_copy(const wtr_reader_options *options, wtr_reader_options *out)
+{
+    *out = (wtr_reader_options){.size = sizeof *out};
+    if (!options)
+        return 0;
+    if (options->size < offsetof(wtr_reader_options, dat)) /* as the first release had them */
+        return wtri_source_fail(NULL, -EINVAL, "wtr_reader_options.size must be set to its sizeof");
+    if (options->size > sizeof *out && !wtri_ends_in_zeros(options, sizeof *out, options->size))
+        return wtri_source_fail(
+            NULL, -EINVAL, "wtr_reader_options has fields set that this release does not know");
+    memcpy(out, options, wtri_min(options->size, sizeof *out));
+    if (out->order != WTR_OLDEST_FIRST && (out->order != WTR_NEWEST_FIRST || out->follow))
+        return wtri_source_fail(NULL, -EINVAL,
+                                "the order must be oldest first, or newest first without follow");
+    return 0;
+}
+
 const char *wtr_reader_error_message(void)
 {
     return failure;
@@ -140,12 +157,17 @@ int wtri_source_open_spool(struct wtri_source *source)
     return 0;
 }
 
-int wtri_source_open(struct wtri_source *source, const char *path)
+int wtri_source_open(struct wtri_source *source)
 {
     struct stat status;
-    const bool is_stdin = strcmp(path, "-") == 0;
-    source->fd =
-        is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3) : open(path, O_RDONLY | O_CLOEXEC);
+    const bool is_stdin = strcmp(source->name, "-") == 0;
+    char *const name = is_stdin ? strdup("standard input") : NULL;
+    if (name) {
+        free(source->name);
+        source->name = name;
+    }
+    source->fd = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3)
+                          : open(source->name, O_RDONLY | O_CLOEXEC);
     if (source->fd < 0 || fstat(source->fd, &status) != 0)
         return wtri_source_errno(source, -errno);
     if (S_ISDIR(status.st_mode))
@@ -207,26 +229,18 @@ void wtri_source_join(struct wtri_source *source, struct wtri_source *sequel, ui
     source->size += sequel->size - start;
 }
 
-/* The file that holds `*offset`, which becomes an offset in that file. */
-static const struct wtri_source *locate(const struct wtri_source *source, uint64_t *offset)
+const struct wtri_source *wtri_source_locate(const struct wtri_source *source, uint64_t *offset)
 {
     for (; source->sequel && *offset >= source->own_size; source = source->sequel)
         *offset = *offset - source->own_size + source->sequel_start;
     return source;
 }
 
-uint64_t wtri_source_file_base(const struct wtri_source *source, uint64_t offset)
-{
-    uint64_t local = offset;
-    locate(source, &local);
-    return offset - local;
-}
-
 int wtri_source_read(struct wtri_source *source, uint64_t offset, void *bytes, size_t size)
 {
     for (uint8_t *at = bytes; size > 0;) {
         uint64_t local = offset;
-        const struct wtri_source *const file = locate(source, &local);
+        const struct wtri_source *const file = wtri_source_locate(source, &local);
         const ssize_t count =
             pread(file->fd, at, file->sequel ? wtri_min(size, file->own_size - local) : size,
                   (off_t)local);

@@ -20,6 +20,7 @@ struct wtri_source {
     char *name;
     struct wtri_notices *notices;
     bool follow;
+    const wtr_reader_options *settings; /* only while the input is being opened */
 
     int fd;
     uint64_t size;
@@ -46,7 +47,7 @@ struct wtri_source {
 };
 
 /* These two need `name`, `notices` and `follow` set. They return 0 or set the message. */
-int wtri_source_open(struct wtri_source *source, const char *path);
+int wtri_source_open(struct wtri_source *source);
 int wtri_source_open_spool(struct wtri_source *source);
 
 void wtri_source_close(struct wtri_source *source);
@@ -56,8 +57,8 @@ void wtri_source_close(struct wtri_source *source);
  */
 void wtri_source_join(struct wtri_source *source, struct wtri_source *sequel, uint64_t start);
 
-/* Where `offset` would be 0 in the file that holds it. */
-uint64_t wtri_source_file_base(const struct wtri_source *source, uint64_t offset);
+/* The file that holds `*offset`, which becomes an offset in that file. */
+const struct wtri_source *wtri_source_locate(const struct wtri_source *source, uint64_t *offset);
 
 int wtri_source_append(struct wtri_source *spool, const void *bytes, size_t size);
 
@@ -91,5 +92,8 @@ int wtri_source_fail(const struct wtri_source *source, int error, const char *fo
 
 /* The same with the errno's own text. */
 int wtri_source_errno(const struct wtri_source *source, int error);
+
+/* Checks the options of any release, or NULL, and gives them as this release has them. */
+int wtri_settings_copy(const wtr_reader_options *options, wtr_reader_options *out);
 
 #endif

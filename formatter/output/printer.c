@@ -1,5 +1,7 @@
 #include "output/printer.h"
 
+#include <errno.h>
+
 enum {
     NANOSECONDS = 1000000000
 };
@@ -83,4 +85,14 @@ void wtri_print_thread(struct wtri_printer *printer, const struct wtri_thread *t
         cached->size = wtri_min(text.size, text.capacity);
     }
     wtri_text_add(out, cached->text, cached->size);
+}
+
+void wtri_print_escaped(struct wtri_printer *printer, size_t start, struct wtri_text *out)
+{
+    struct wtri_buffer *const aside = &printer->outlet.scratch;
+    aside->size = 0;
+    if (!wtri_buffer_append(aside, out->bytes + start, out->size - start, heap))
+        printer->outlet.error = -ENOMEM;
+    out->size = start;
+    wtri_escape_line(out, aside->bytes, aside->size);
 }

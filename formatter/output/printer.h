@@ -2,6 +2,7 @@
 #ifndef WTRI_PRINTER_H
 #define WTRI_PRINTER_H
 
+#include "core/escape.h"
 #include "output/outlet.h"
 
 struct wtri_printer;
@@ -49,5 +50,28 @@ void wtri_print_time(struct wtri_printer *printer, int64_t time, struct wtri_tex
 void wtri_print_thread(struct wtri_printer *printer, const struct wtri_thread *thread,
                        void (*describe)(const struct wtri_thread *, struct wtri_text *),
                        struct wtri_text *out);
+
+static inline void wtri_print_label(const struct wtri_tracepoint *tracepoint, struct wtri_text *out)
+{
+    if (tracepoint->is_plain || wtri_is_printable_ascii(tracepoint->label, tracepoint->label_size))
+        wtri_text_add(out, tracepoint->label, tracepoint->label_size);
+    else
+        wtri_escape_line(out, tracepoint->label, tracepoint->label_size);
+}
+
+/* Escapes what `out` has from `start` on. */
+void wtri_print_escaped(struct wtri_printer *printer, size_t start, struct wtri_text *out);
+
+/* Most texts need no escaping, so it is rendered in place and moved aside only if it does. */
+static inline void wtri_print_text(struct wtri_printer *printer, const wtr_record *record,
+                                   void (*render)(const wtr_record *, struct wtri_text *),
+                                   struct wtri_text *out)
+{
+    const size_t start = out->size;
+    render(record, out);
+    if (!record->tracepoint->is_plain && out->size < out->capacity &&
+        !wtri_is_printable_ascii(out->bytes + start, out->size - start))
+        wtri_print_escaped(printer, start, out);
+}
 
 #endif

@@ -26,30 +26,15 @@ static void describe_thread(const struct wtri_thread *thread, struct wtri_text *
     wtri_text_repeat(out, ' ', 1 + name_width - wtri_min(out->size - start, name_width));
 }
 
-static void put_label(const struct wtri_tracepoint *tracepoint, struct wtri_text *out)
-{
-    if (tracepoint->is_plain || wtri_is_printable_ascii(tracepoint->label, tracepoint->label_size))
-        wtri_text_add(out, tracepoint->label, tracepoint->label_size);
-    else
-        wtri_escape_line(out, tracepoint->label, tracepoint->label_size);
-}
-
-/* Most texts need no escaping, so it is rendered in place and done again only if it does. */
 static void put_text(struct wtri_printer *printer, const wtr_record *record, struct wtri_text *out)
 {
     const size_t before = out->size;
     if (record->tracepoint->label_size > 0)
         wtri_text_char(out, ' ');
     const size_t start = out->size;
-    wtri_record_render(record, out);
-    if (out->size == start) {
+    wtri_print_text(printer, record, wtri_record_render, out);
+    if (out->size == start)
         out->size = before;
-    } else if (!record->tracepoint->is_plain && out->size < out->capacity &&
-               !wtri_is_printable_ascii(out->bytes + start, out->size - start)) {
-        const struct wtri_text text = wtri_outlet_render(&printer->outlet, record);
-        out->size = start;
-        wtri_escape_line(out, text.bytes, text.size);
-    }
 }
 
 void wtri_style_text(struct wtri_printer *printer, const wtr_record *record, struct wtri_text *out)
@@ -66,7 +51,7 @@ void wtri_style_text(struct wtri_printer *printer, const wtr_record *record, str
         wtri_text_string(out, colours[kind]);
     }
     wtri_text_add(out, (const char[]){WTRI_KIND_MARKS[kind], ' '}, 2);
-    put_label(record->tracepoint, out);
+    wtri_print_label(record->tracepoint, out);
     if (printer->colour)
         wtri_text_string(out, PLAIN);
     put_text(printer, record, out);

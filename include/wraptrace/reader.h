@@ -1,5 +1,5 @@
 /**
- * Reads trace files, ring files and core files as one sequence of records, merged by time.
+ * Reads trace, ring, core and OMR files as one sequence of records, merged by time.
  * Link libwraptrace-reader. Memory does not grow with the length of a trace.
  *
  * One thread at a time may use a reader; separate readers are independent. The functions block on
@@ -31,10 +31,21 @@ typedef struct wtr_reader_options {
     void *user;
     wtr_order order;
     uint32_t follow; /**< non-zero, oldest first: read on while a file's writer is alive */
+
+    /** OMR message files, separated by commas. NULL looks beside the trace and in $JAVA_HOME. */
+    const char *dat;
+
+    /**
+     * A slice, as the command's flags of the same names take it. NULL and 0 leave out nothing.
+     * `skip` and `limit` count what the others leave, in the order of reading.
+     */
+    const char *select, *thread, *since, *until, *where;
+    uint64_t skip, limit;
 } wtr_reader_options;
 
 /**
- * Opens `count` inputs of any kind; "-" is standard input. `options` may be NULL.
+ * Opens `count` inputs of any kind; "-" is standard input, and a '#' in the name of a file that
+ * does not exist stands for its generations. `options` may be NULL, and its strings are not kept.
  * Returns 0, the negative errno of a file that cannot be read, -EBADMSG for one that is no trace,
  * -ENOTSUP for a newer format, -EINVAL or -ENOMEM.
  */

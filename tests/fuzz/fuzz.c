@@ -75,7 +75,7 @@ void exercise_input(const void *data, size_t size)
         const wtr_reader_options options = {.size = sizeof options, .order = (wtr_order)(way % 2)};
         wtr_reader *reader;
         if ((way < 2 ? wtr_reader_open(&path, 1, &options, &reader)
-                     : wtri_reader_open_tail(&path, 1, &options, 3, &reader)) != 0)
+                     : wtri_reader_open(&path, 1, &options, &(uint64_t){3}, NULL, &reader)) != 0)
             break;
         wtr_reader_walk(reader, exercise_record, NULL);
         wtr_reader_close(reader);

@@ -1,0 +1,136 @@
+/* The way from a reader to lines on the output. */
+#include "cli/cli.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+static bool is_one_of(const char *value, const char *a, const char *b, const char *c)
+{
+    return !value || strcmp(value, a) == 0 || strcmp(value, b) == 0 || strcmp(value, c) == 0;
+}
+
+static bool has_style(const struct arguments *arguments, const char *style)
+{
+    const char *const *const flags = arguments->flags;
+    return strcmp(flags[FLAG_STYLE]  ? flags[FLAG_STYLE]
+                  : flags[FLAG_JSON] ? "json"
+                                     : "text",
+                  style) == 0;
+}
+
+enum status check_print_flags(const struct arguments *arguments)
+{
+    const char *const *const flags = arguments->flags;
+    if (!is_one_of(flags[FLAG_COLOR], "always", "never", "auto"))
+        return complain("--color takes always, never or auto, not '%s'", flags[FLAG_COLOR]);
+    if (!is_one_of(flags[FLAG_STYLE], "text", "json", "traceformat"))
+        return complain("--style takes text, json or traceformat, not '%s'", flags[FLAG_STYLE]);
+    if (flags[FLAG_JSON] && !has_style(arguments, "json"))
+        return complain("--json does not go with --style %s", flags[FLAG_STYLE]);
+    if (has_style(arguments, "json") && flags[FLAG_INDENT])
+        return complain("--indent does not go with --json");
+    if (flags[FLAG_OUTPUT] && is_input(flags[FLAG_OUTPUT], arguments))
+        return complain("%s: the output would overwrite an input", flags[FLAG_OUTPUT]);
+    return STATUS_FINE;
+}
+
+bool wants_colour(const char *when, int fd)
+{
+    if (when && strcmp(when, "auto") != 0)
+        return strcmp(when, "always") == 0;
+    const char *const refusal = getenv("NO_COLOR");
+    const char *const terminal = getenv("TERM");
+    return isatty(fd) && !(refusal && *refusal) && !(terminal && strcmp(terminal, "dumb") == 0);
+}
+
+static const char *output_path(const struct arguments *arguments)
+{
+    const char *const path = arguments->flags[FLAG_OUTPUT];
+    return path && strcmp(path, "-") != 0 ? path : NULL;
+}
+
+void open_printer(struct wtri_printer *printer, wtri_style_fn style,
+                  const struct arguments *arguments)
+{
+    const char *const path = output_path(arguments);
+    const int fd =
+        path ? open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600) : STDOUT_FILENO;
+    printer->outlet = (struct wtri_outlet){.fd = fd, .error = fd < 0 ? -errno : 0};
+    printer->style = style;
+    printer->indent = arguments->flags[FLAG_INDENT] != NULL;
+    printer->reverse = arguments->flags[FLAG_REVERSE] != NULL;
+    printer->colour = wants_colour(arguments->flags[FLAG_COLOR], fd);
+}
+
+enum status close_printer(struct wtri_printer *printer, const struct arguments *arguments,
+                          enum status status)
+{
+    const char *const path = output_path(arguments);
+    int error = wtri_printer_close(printer);
+    if (!error && path && close(printer->outlet.fd) != 0)
+        error = -errno;
+    if (error && error != -EPIPE)
+        return complain("%s: %s", path ? path : "standard output", strerror(-error));
+    return status;
+}
+
+static struct wtri_outlet *terminal;
+
+/* Lines that come seldom are not held back, and the progress stays below them. */
+static void show_while_passing(const wtr_reader *reader)
+{
+    if (terminal->bytes.size > 0) {
+        progress_clear();
+        wtri_outlet_flush(terminal);
+    }
+    progress_update(reader);
+}
+
+/* Lines on a terminal, and those of a live process, show their own progress. */
+static enum status walk_in_view(wtr_reader *reader, struct wtri_outlet *outlet, wtr_record_fn fn,
+                                void *user)
+{
+    const wtr_record *record;
+    int result;
+    terminal = outlet;
+    wtri_reader_on_pass(reader, show_while_passing);
+    while (!outlet->error && (result = wtr_reader_next(reader, &record)) != 0) {
+        progress_clear();
+        if (result < 0 && result != -EAGAIN)
+            return complain("%s", wtr_reader_error_message());
+        if (result > 0)
+            fn(record, user);
+        else if (wtri_outlet_flush(outlet) == 0)
+            nanosleep(&(struct timespec){.tv_nsec = 20000000}, NULL);
+    }
+    progress_clear();
+    return wtr_reader_damage(reader) > 0 ? STATUS_DAMAGED : STATUS_FINE;
+}
+
+enum status walk_to_outlet(wtr_reader *reader, const struct arguments *arguments,
+                           struct wtri_outlet *outlet, wtr_record_fn fn, void *user)
+{
+    int stopped_by;
+    if (outlet->error || arguments->flags[FLAG_FOLLOW] || isatty(outlet->fd))
+        return walk_in_view(reader, outlet, fn, user);
+    return walk_inputs(reader, fn, user, &stopped_by);
+}
+
+enum status print_records(wtr_reader *reader, const struct arguments *arguments)
+{
+    enum status status;
+    if (has_style(arguments, "traceformat")) {
+        status = print_traceformat(reader, arguments, &(struct traceformat_options){0});
+    } else {
+        struct wtri_printer printer = {0};
+        open_printer(&printer, has_style(arguments, "json") ? wtri_style_json : wtri_style_text,
+                     arguments);
+        status = walk_to_outlet(reader, arguments, &printer.outlet, wtri_print, &printer);
+        status = close_printer(&printer, arguments, status);
+    }
+    wtr_reader_close(reader);
+    return status;
+}

@@ -1,0 +1,226 @@
+/* All that the Java formatter prints: its summary, its lines and its statistics. */
+#include "output/traceformat.h"
+#include "cli/cli.h"
+#include "core/escape.h"
+#include "input/trc_index.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <search.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+/* A thread's name, or a tracepoint's totals, in a tree. */
+struct node {
+    uint64_t key, place;
+    uint64_t count, bytes;
+    char name[];
+};
+
+struct report {
+    struct wtri_traceformat format;
+    const struct traceformat_options *options;
+    void *tree;             /* first of names, then of totals */
+    struct wtri_buffer all; /* its nodes, in a row */
+    uint64_t records, tid;
+};
+
+static int by_key(const void *first, const void *second)
+{
+    const struct node *const a = first;
+    const struct node *const b = second;
+    return a->key != b->key ? (a->key > b->key) - (a->key < b->key) : strcmp(a->name, b->name);
+}
+
+static int by_key_and_place(const void *first, const void *second)
+{
+    const struct node *const a = *(const struct node *const *)first;
+    const struct node *const b = *(const struct node *const *)second;
+    return a->key != b->key ? by_key(a, b) : (a->place > b->place) - (a->place < b->place);
+}
+
+static int by_count(const void *first, const void *second)
+{
+    const struct node *const a = *(const struct node *const *)first;
+    const struct node *const b = *(const struct node *const *)second;
+    return a->count != b->count ? (a->count < b->count) - (a->count > b->count) : by_key(a, b);
+}
+
+/* Returns 0 or -ENOMEM. */
+static int tally(struct report *report, uint64_t key, const char *name, uint64_t bytes)
+{
+    struct node *const fresh = calloc(1, sizeof *fresh + strlen(name) + 1);
+    if (fresh) {
+        *fresh = (struct node){key, report->all.size, 0, 0};
+        stpcpy(fresh->name, name);
+    }
+    struct node **const found = fresh ? tsearch(fresh, &report->tree, by_key) : NULL;
+    if (!found || *found != fresh)
+        free(fresh);
+    else if (!wtri_buffer_append(&report->all, &fresh, sizeof(void *), &wtri_libc_allocator))
+        return -ENOMEM;
+    if (!found)
+        return -ENOMEM;
+    (*found)->count++;
+    (*found)->bytes += bytes;
+    return 0;
+}
+
+static size_t sort_nodes(struct report *report, int (*compare)(const void *, const void *))
+{
+    const size_t count = report->all.size / sizeof(void *);
+    if (count > 0)
+        qsort(report->all.bytes, count, sizeof(void *), compare);
+    return count;
+}
+
+static void free_nodes(struct report *report)
+{
+    tdestroy(report->tree, free);
+    report->tree = NULL;
+    wtri_buffer_free(&report->all, &wtri_libc_allocator);
+}
+
+static int note_thread(const wtr_record *record, void *report)
+{
+    return record->thread->stream ? tally(report, record->thread->tid, wtr_record_thread(record), 0)
+                                  : 0;
+}
+
+/* Our own traces name their threads only beside the records, so a file is read once more. */
+static void note_threads_of_files(struct report *report, const struct arguments *arguments)
+{
+    for (size_t i = 0; i < arguments->operand_count; i++) {
+        const char *const path = arguments->operands[i];
+        struct stat status;
+        wtr_reader *reader = NULL;
+        if (strcmp(path, "-") != 0 && (stat(path, &status) != 0 || S_ISREG(status.st_mode)) &&
+            wtr_reader_open(&path, 1, NULL, &reader) == 0 &&
+            !wtri_reader_input(reader, 0)->origin.omr)
+            wtr_reader_walk(reader, note_thread, report);
+        wtr_reader_close(reader);
+    }
+}
+
+static enum status note_threads(struct report *report, const wtr_reader *reader,
+                                const struct arguments *arguments)
+{
+    bool has_own_trace = false;
+    const struct wtri_input *input;
+    for (size_t i = 0; (input = wtri_reader_input(reader, i)); i++) {
+        struct wtri_trc_index *const index = input->origin.omr;
+        has_own_trace |= !index;
+        for (size_t slot = 0; index && slot < index->count; slot++) {
+            struct wtri_omr_buffer buffer;
+            if (wtri_trc_read(index, slot, false, &buffer) != 0)
+                return complain("%s", wtr_reader_error_message());
+            if (tally(report, buffer.thread, buffer.name, 0) != 0)
+                return complain("out of memory");
+        }
+    }
+    if (has_own_trace)
+        note_threads_of_files(report, arguments);
+    return STATUS_FINE;
+}
+
+static struct wtri_omr_header header_of(const struct wtri_origin *origin)
+{
+    static const char version[] = "wraptrace";
+    const unsigned machine = origin->header.machine;
+    if (origin->omr)
+        return origin->omr->header;
+    return (struct wtri_omr_header){
+        .pointer_size = 8,
+        .word_bits = 64,
+        .architecture = machine == EM_X86_64    ? 6
+                        : machine == EM_AARCH64 ? 8
+                                                : 0,
+        .subtype = UINT32_MAX,
+        .clock = WTRI_OMR_CLOCK_J9,
+        .start_millis = origin->header.origin.wall / 1000000,
+        .version = wtri_cursor_over(version, sizeof version),
+    };
+}
+
+static void put_summary(struct report *report)
+{
+    struct wtri_outlet *const outlet = &report->format.printer.outlet;
+    const size_t count = sort_nodes(report, by_key_and_place);
+    const struct node *const *const names = (const struct node *const *)report->all.bytes;
+    struct wtri_text text;
+    do {
+        text = wtri_outlet_text(outlet);
+        wtri_traceformat_summary(&report->format, &text);
+        for (size_t i = 0, place = 0; i < count; i++) {
+            const bool has_more = i + 1 < count && names[i + 1]->key == names[i]->key;
+            wtri_traceformat_thread(&report->format, names[i]->key, names[i]->name, place,
+                                    has_more || place > 0, &text);
+            place = has_more ? place + 1 : 0;
+        }
+        wtri_text_string(&text, "\n\n");
+        if (!report->options->is_summary)
+            wtri_traceformat_heading(&report->format, &text);
+    } while (!wtri_outlet_keep(outlet, &text));
+}
+
+static int take_record(const wtr_record *record, void *user)
+{
+    struct report *const report = user;
+    struct wtri_traceformat *const format = &report->format;
+    if (record->lost > 0) { /* the layout has no line for it */
+        char text[64];
+        wtr_record_text(record, text, sizeof text);
+        tell(WTR_NOTE, "thread 0x%" PRIx64 ": %s", record->thread->tid, text);
+        return 0;
+    }
+    format->is_new_thread = report->records++ == 0 || record->thread->tid != report->tid;
+    report->tid = record->thread->tid;
+    if (report->options->has_statistics &&
+        tally(report, 0, record->tracepoint->label, record->args_size))
+        return format->printer.outlet.error = -ENOMEM;
+    return report->options->is_summary ? 0 : wtri_print(record, &format->printer);
+}
+
+static void print_statistics(struct report *report)
+{
+    const size_t count = sort_nodes(report, by_count);
+    printf("%12s %7s %14s  %s\n", "Hits", "Share", "Argument bytes", "Tracepoint");
+    for (size_t i = 0; i < count; i++) {
+        const struct node *const node = ((const struct node *const *)report->all.bytes)[i];
+        char label[1024];
+        struct wtri_text text = {label, 0, sizeof label};
+        wtri_escape_line(&text, node->name, strlen(node->name));
+        wtri_text_end(&text);
+        printf("%12" PRIu64 " %6.2f%% %14" PRIu64 "  %s\n", node->count,
+               100 * (double)node->count / (double)report->records, node->bytes, label);
+    }
+}
+
+enum status print_traceformat(wtr_reader *reader, const struct arguments *arguments,
+                              struct traceformat_options *options)
+{
+    const struct wtri_omr_header header = header_of(&wtri_reader_input(reader, 0)->origin);
+    struct report report = {.format = {.header = &header,
+                                       .shows_ticks = options->shows_ticks,
+                                       .zone_minutes = options->zone_minutes},
+                            .options = options};
+    struct wtri_printer *const printer = &report.format.printer;
+    enum status status = note_threads(&report, reader, arguments);
+    if (status == STATUS_FINE) {
+        open_printer(printer, wtri_style_traceformat, arguments);
+        put_summary(&report);
+        free_nodes(&report);
+        if (!options->is_summary || options->has_statistics)
+            status = walk_to_outlet(reader, arguments, &printer->outlet, take_record, &report);
+        else if (wtr_reader_damage(reader) > 0)
+            status = STATUS_DAMAGED;
+        status = close_printer(printer, arguments, status);
+    }
+    if (options->has_statistics && status != STATUS_UNUSABLE)
+        print_statistics(&report);
+    options->records = report.records;
+    free_nodes(&report);
+    return status;
+}

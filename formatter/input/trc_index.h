@@ -1,0 +1,42 @@
+/*
+ * Where the buffers of an OMR trace lie. The file has no index, and after it has wrapped no order,
+ * so one pass over the buffers' headers comes before the first record.
+ */
+#ifndef WTRI_TRC_INDEX_H
+#define WTRI_TRC_INDEX_H
+
+#include "input/source.h"
+#include "omr/layout.h"
+
+struct wtri_trc_slot {
+    uint64_t thread, started;
+    uint64_t offset; /* in the source, its further generations included */
+    uint32_t written_low;
+    bool has_end;     /* a record ends in it */
+    bool follows_gap; /* it was not started when the thread's previous one was handed over */
+    bool begins_stream;
+};
+
+struct wtri_trc_index {
+    struct wtri_source *source; /* set by the owner; the rest starts as zeros */
+    struct wtri_omr_header header;
+    struct wtri_omr_rate rate;
+    bool is_circular;
+
+    struct wtri_trc_slot *slots; /* by thread, then by time */
+    size_t count;
+
+    struct wtri_buffer header_bytes, slot_bytes, bytes;
+};
+
+/* These return 0, or a negative errno with the message set. */
+
+int wtri_trc_index_build(struct wtri_trc_index *index);
+
+/* Reads the buffer, or only its start, into `index->bytes`. `out` borrows from there. */
+int wtri_trc_read(struct wtri_trc_index *index, size_t slot, bool is_whole,
+                  struct wtri_omr_buffer *out);
+
+void wtri_trc_index_free(struct wtri_trc_index *index);
+
+#endif

@@ -1,0 +1,331 @@
+#include "input/where.h"
+
+#include "core/names.h"
+#include "input/source.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <locale.h>
+#include <math.h>
+#include <stdlib.h>
+
+#define BLANKS " \t\r\n"
+
+enum {
+    DEPTH_MAX = 64
+};
+
+/* The comparisons are in the order of `spellings`. */
+enum operation {
+    EQUAL,
+    UNEQUAL,
+    AT_MOST,
+    AT_LEAST,
+    LESS,
+    GREATER,
+    SHARES_BITS,
+    MATCHES,
+    NOT,
+    AND,
+    OR
+};
+
+static const char *const spellings[] = {"==", "!=", "<=", ">=", "<", ">", "&", "~"};
+
+/* In this order, so that AND is the minimum and OR the maximum. */
+enum truth {
+    NO,
+    UNKNOWN,
+    YES
+};
+
+struct step {
+    enum operation operation;
+    char *name, *text;
+    bool is_number, is_integer;
+    long double number; /* which holds every 64-bit integer */
+    uint64_t bits;
+    bool was_asked, was_answered;
+};
+
+struct wtri_where {
+    struct wtri_buffer steps; /* in postfix order */
+    struct wtri_buffer scratch;
+};
+
+struct parser {
+    struct wtri_where *where;
+    const char *at;
+    const char *fault; /* once it is set, `at` stays there */
+};
+
+static const struct wtri_allocator *const heap = &wtri_libc_allocator;
+static const char no_memory[] = "there is no memory";
+
+static struct step *step_at(const struct wtri_where *where, size_t index)
+{
+    return index < where->steps.size / sizeof(struct step)
+               ? (struct step *)where->steps.bytes + index
+               : NULL;
+}
+
+static void fail(struct parser *parser, const char *fault)
+{
+    parser->fault = parser->fault ? parser->fault : fault;
+}
+
+static bool accept(struct parser *parser, const char *token)
+{
+    if (parser->fault)
+        return false;
+    parser->at += strspn(parser->at, BLANKS);
+    if (strncmp(parser->at, token, strlen(token)) != 0)
+        return false;
+    parser->at += strlen(token);
+    return true;
+}
+
+static void add_step(struct parser *parser, struct step step)
+{
+    if (!parser->fault && wtri_buffer_append(&parser->where->steps, &step, sizeof step, heap))
+        return;
+    fail(parser, no_memory);
+    free(step.name);
+    free(step.text);
+}
+
+/* Whatever the caller's locale, the point is a point. */
+static void read_number(struct step *step)
+{
+    const bool is_negative = *step->text == '-';
+    const char *const digits = step->text + (is_negative || *step->text == '+');
+    char *end;
+    if (!strchr("0123456789.", *digits) || !*digits)
+        return;
+    errno = 0;
+    const uint64_t magnitude = strtoull(digits, &end, 0);
+    step->is_number = step->is_integer = !*end && errno == 0;
+    step->bits = is_negative ? 0 - magnitude : magnitude;
+    step->number = is_negative ? -(long double)magnitude : (long double)magnitude;
+    const locale_t plain = step->is_integer ? NULL : newlocale(LC_ALL_MASK, "C", NULL);
+    if (plain) {
+        step->number = strtod_l(step->text, &end, plain);
+        step->is_number = !*end;
+        freelocale(plain);
+    }
+}
+
+static void take_value(struct parser *parser, struct step *step)
+{
+    const char quote = (char)(accept(parser, "\"") ? '"' : accept(parser, "'") ? '\'' : '\0');
+    const size_t size =
+        strcspn(parser->at, quote ? (const char[]){quote, '\0'} : BLANKS "()&|<>=\"'");
+    if (quote ? parser->at[size] != quote : size == 0) {
+        fail(parser, quote ? "the closing quote is missing" : "a value is missing");
+        return;
+    }
+    if (!(step->text = strndup(parser->at, size)))
+        fail(parser, no_memory);
+    else if (!quote)
+        read_number(step);
+    if (step->operation == SHARES_BITS && !step->is_integer)
+        fail(parser, "'&' needs an integer");
+    else
+        parser->at += size + (quote != '\0');
+}
+
+static void take_comparison(struct parser *parser)
+{
+    struct step step = {0};
+    size_t size = 0;
+    while (wtri_is_word_character(parser->at[size]))
+        size++;
+    if (size == 0) {
+        fail(parser, "the name of an argument is missing");
+        return;
+    }
+    if (!(step.name = strndup(parser->at, size)))
+        fail(parser, no_memory);
+    parser->at += size + strspn(parser->at + size, BLANKS);
+    if (strncmp(parser->at, "&&", 2) == 0)
+        step.operation = NOT;
+    while (step.operation < NOT && !accept(parser, spellings[step.operation]))
+        step.operation++;
+    if (step.operation == NOT)
+        fail(parser, "one of == != < <= > >= & ~ is missing");
+    else
+        take_value(parser, &step);
+    add_step(parser, step);
+}
+
+/* NOLINTBEGIN(misc-no-recursion): DEPTH_MAX bounds it */
+
+static void take_list(struct parser *parser, enum operation joint, unsigned depth);
+
+static void take_term(struct parser *parser, unsigned depth)
+{
+    if (depth > DEPTH_MAX) {
+        fail(parser, "it is nested too deeply");
+    } else if (accept(parser, "!")) {
+        take_term(parser, depth + 1);
+        add_step(parser, (struct step){.operation = NOT});
+    } else if (accept(parser, "(")) {
+        take_list(parser, OR, depth + 1);
+        if (!accept(parser, ")"))
+            fail(parser, "a ')' is missing");
+    } else if (!parser->fault) {
+        take_comparison(parser);
+    }
+}
+
+static void take_list(struct parser *parser, enum operation joint, unsigned depth)
+{
+    for (bool is_first = true; is_first || accept(parser, joint == OR ? "||" : "&&");
+         is_first = false) {
+        if (joint == OR)
+            take_list(parser, AND, depth);
+        else
+            take_term(parser, depth);
+        if (!is_first)
+            add_step(parser, (struct step){.operation = joint});
+    }
+}
+
+/* NOLINTEND(misc-no-recursion) */
+
+int wtri_where_parse(const char *text, struct wtri_where **out)
+{
+    struct parser parser = {calloc(1, sizeof *parser.where), text, NULL};
+    if (!parser.where)
+        return wtri_source_errno(NULL, -ENOMEM);
+    take_list(&parser, OR, 0);
+    if (*parser.at)
+        fail(&parser, "'&&', '||' or the end was expected");
+    if (!parser.fault) {
+        *out = parser.where;
+        return 0;
+    }
+    wtri_where_free(parser.where);
+    return wtri_source_fail(NULL, parser.fault == no_memory ? -ENOMEM : -EINVAL,
+                            "where '%.200s': %s, at column %td", text, parser.fault,
+                            parser.at - text + 1);
+}
+
+/* `order` is negative, zero or positive as the argument is below, at or above the value. */
+static enum truth judge(enum operation operation, int order)
+{
+    const bool holds = operation == EQUAL      ? order == 0
+                       : operation == UNEQUAL  ? order != 0
+                       : operation == AT_MOST  ? order <= 0
+                       : operation == AT_LEAST ? order >= 0
+                       : operation == LESS     ? order < 0
+                                               : order > 0;
+    return holds ? YES : NO;
+}
+
+static enum truth compare_bytes(struct wtri_where *where, const struct step *step,
+                                const uint8_t *bytes, size_t size)
+{
+    if (!bytes || step->operation == SHARES_BITS)
+        return UNKNOWN;
+    if (step->operation == MATCHES) {
+        if (!wtri_buffer_reserve(&where->scratch, size + 1, heap))
+            return UNKNOWN;
+        *wtri_store_bytes(where->scratch.bytes, bytes, size) = '\0';
+        return fnmatch(step->text, (const char *)where->scratch.bytes, 0) == 0 ? YES : NO;
+    }
+    if (step->is_number && step->operation > UNEQUAL)
+        return UNKNOWN;
+    const size_t own = strlen(step->text);
+    const int order = memcmp(bytes, step->text, wtri_min(size, own));
+    return judge(step->operation, order != 0 ? order : (size > own) - (size < own));
+}
+
+static enum truth compare(struct wtri_where *where, const struct step *step,
+                          const struct wtri_value *value)
+{
+    const wtr_arg_type type = wtri_value_type(&value->conversion);
+    if (type == WTR_ARG_STRING || type == WTR_ARG_BLOB)
+        return compare_bytes(where, step, value->bytes, value->size);
+    if (value->conversion.type == WTRI_TYPE_CHAR && !step->is_number)
+        return compare_bytes(where, step, (const uint8_t[]){(uint8_t)value->word}, 1);
+    if (!step->is_number || step->operation == MATCHES)
+        return UNKNOWN;
+    if (step->operation == SHARES_BITS)
+        return type == WTR_ARG_DOUBLE ? UNKNOWN : value->word & step->bits ? YES : NO;
+    const long double number = type == WTR_ARG_DOUBLE ? wtri_value_real(value)
+                               : type == WTR_ARG_INT  ? (long double)(int64_t)value->word
+                                                      : (long double)value->word;
+    if (isnan(number))
+        return step->operation == UNEQUAL ? YES : NO;
+    return judge(step->operation, (number > step->number) - (number < step->number));
+}
+
+/* The argument, or else one of the fields that the kernel gives every event. */
+static bool find_value(const wtr_record *record, const char *name, struct wtri_value *value)
+{
+    const struct wtri_definition *const definition = &record->tracepoint->definition;
+    for (size_t i = 0; i < definition->arg_count; i++)
+        if (*name == *definition->arg_names[i] && strcmp(name, definition->arg_names[i]) == 0)
+            return wtri_record_value(record, i, value);
+    if (strcmp(name, "common_pid") == 0) {
+        *value =
+            (struct wtri_value){.conversion.type = WTRI_TYPE_UNSIGNED, .word = record->thread->tid};
+        return true;
+    }
+    if (strcmp(name, "comm") != 0)
+        return false;
+    const char *const thread = wtri_thread_name(record->thread);
+    *value = (struct wtri_value){.conversion.type = WTRI_TYPE_STRING,
+                                 .bytes = (const uint8_t *)thread,
+                                 .size = strlen(thread)};
+    return true;
+}
+
+bool wtri_where_holds(struct wtri_where *where, const wtr_record *record)
+{
+    /* Each level of nesting holds at most an operand of OR and one of AND. */
+    uint8_t stack[2 * DEPTH_MAX + 4];
+    uint8_t *top = stack;
+    *top = UNKNOWN;
+    struct step *step;
+    for (size_t i = 0; (step = step_at(where, i)); i++) {
+        struct wtri_value value;
+        if (step->operation == NOT) {
+            *top = YES - *top;
+        } else if (step->operation > NOT && top > stack) {
+            const uint8_t right = *top--;
+            *top =
+                (uint8_t)(step->operation == AND ? wtri_min(*top, right) : wtri_max(*top, right));
+        } else {
+            *++top = (uint8_t)(find_value(record, step->name, &value) ? compare(where, step, &value)
+                                                                      : UNKNOWN);
+            step->was_asked = true;
+            step->was_answered |= *top != UNKNOWN;
+        }
+    }
+    return *top == YES;
+}
+
+const char *wtri_where_unanswered(const struct wtri_where *where)
+{
+    const struct step *step;
+    for (size_t i = 0; (step = step_at(where, i)); i++)
+        if (step->was_asked && !step->was_answered)
+            return step->name;
+    return NULL;
+}
+
+void wtri_where_free(struct wtri_where *where)
+{
+    if (!where)
+        return;
+    const struct step *step;
+    for (size_t i = 0; (step = step_at(where, i)); i++) {
+        free(step->name);
+        free(step->text);
+    }
+    wtri_buffer_free(&where->steps, heap);
+    wtri_buffer_free(&where->scratch, heap);
+    free(where);
+}

@@ -1,0 +1,29 @@
+/*
+ * Conditions on a record's arguments, in the syntax of the kernel's event filters:
+ *
+ *     or         = and {"||" and}
+ *     and        = term {"&&" term}
+ *     term       = "!" term | "(" or ")" | name operator value
+ *     operator   = "==" | "!=" | "<" | "<=" | ">" | ">=" | "&" | "~"
+ *
+ * As in SQL, a comparison with an argument that the record lacks is neither true nor false.
+ */
+#ifndef WTRI_WHERE_H
+#define WTRI_WHERE_H
+
+#include "core/record.h"
+
+struct wtri_where;
+
+/* Returns 0, or -EINVAL or -ENOMEM with the message set. */
+int wtri_where_parse(const char *text, struct wtri_where **out);
+
+bool wtri_where_holds(struct wtri_where *where, const wtr_record *record);
+
+/* The name in a comparison that was made and that no record could answer, or NULL. */
+const char *wtri_where_unanswered(const struct wtri_where *where);
+
+/* Accepts NULL. */
+void wtri_where_free(struct wtri_where *where);
+
+#endif

@@ -1,0 +1,310 @@
+#include "omr/decoder.h"
+
+#include "core/names.h"
+#include "omr/template.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum {
+    POINTS_MAX = 1 << 16, /* a JVM has a sixth of that; damage could make up any number */
+    NAME_ROOM = 256,
+    NUMBER_ROOM = 12
+};
+
+/* A tracepoint under one name: a submodule has one in each container. */
+struct point {
+    struct point *next;
+    uint32_t number;
+    const struct wtri_message *message;       /* or NULL */
+    const struct wtri_tracepoint *tracepoint; /* NULL without a message that can be used */
+    struct wtri_tracepoint *raw;              /* once it is needed */
+    size_t same_size; /* if not 0, arguments of this size are laid out as ours */
+    uint8_t wires[WTRI_ARGS_MAX];
+    size_t name_size;
+    char name[];
+};
+
+static const struct wtri_allocator *const heap = &wtri_libc_allocator;
+
+static uint32_t hash_of(const char *name, size_t size, uint32_t number)
+{
+    uint64_t hash = size + ((uint64_t)number << 8);
+    for (; size >= 4; name += 4, size -= 4)
+        hash = (hash ^ wtri_load(name, 4) << 24) * 0x9E3779B97F4A7C15U >> 8;
+    for (; size > 0; name++, size--)
+        hash = hash * 131 + (uint8_t)*name;
+    return (uint32_t)(hash ^ hash >> 24);
+}
+
+/* `definition` needs its name, format and what is particular to it. The catalog owns the result. */
+static struct wtri_tracepoint *compile(struct wtri_omr_decoder *decoder, const struct point *point,
+                                       struct wtri_definition definition,
+                                       const struct wtri_template *parsed)
+{
+    char module[NAME_ROOM];
+    char label[NAME_ROOM + NUMBER_ROOM];
+    struct wtri_names names;
+    (void)snprintf(module, sizeof module, "%.*s", (int)strcspn(point->name, "("), point->name);
+    (void)snprintf(label, sizeof label, "%.255s.%" PRIu32, point->name, point->number);
+    definition.id = decoder->catalog.by_id.count + 1;
+    definition.number = point->number;
+    definition.component = module;
+    definition.name = definition.name ? definition.name : strrchr(label, '.') + 1;
+    definition.label = label;
+    definition.file = "";
+    wtri_name_arguments(&definition, parsed, NULL, &names);
+    struct wtri_tracepoint *const tracepoint = wtri_tracepoint_compile(&definition, parsed, heap);
+    if (tracepoint && wtri_map_add(&decoder->catalog.by_id, definition.id, tracepoint, heap))
+        return tracepoint;
+    free(tracepoint);
+    return NULL;
+}
+
+static void plan_arguments(struct point *point, const struct wtri_omr_template *template,
+                           const struct wtri_omr_header *header)
+{
+    bool is_same = !header->is_swapped;
+    for (size_t i = 0, count = 0; i < template->wire_count; i++) {
+        const uint8_t wire = template->wires[i];
+        const size_t size = wire == WTRI_OMR_WIRE_POINTER ? header->pointer_size : wire;
+        if (wire == WTRI_OMR_WIRE_NOTHING)
+            continue;
+        is_same &= size == wtri_conversion_size(&template->parsed.conversions[count]);
+        point->same_size += size;
+        point->wires[count++] = wire;
+    }
+    point->same_size = is_same ? point->same_size : 0;
+}
+
+/* False for no memory. */
+static bool compile_message(struct wtri_omr_decoder *decoder, struct point *point)
+{
+    const struct wtri_message *const message = point->message;
+    struct wtri_omr_template template;
+    if (!message || strlen(message->symbol) >= WTRI_OMR_TEMPLATE_MAX ||
+        wtri_omr_template_translate(message->text, &template))
+        return true;
+    const struct wtri_omr_type *const type = &wtri_omr_types[message->type];
+    const struct wtri_definition definition = {.name = message->symbol,
+                                               .format = template.format,
+                                               .groups = type->group,
+                                               .kind = (uint8_t)type->kind,
+                                               .level = message->level,
+                                               .omr_type = message->type + 1};
+    plan_arguments(point, &template, decoder->header);
+    point->tracepoint = compile(decoder, point, definition, &template.parsed);
+    return point->tracepoint != NULL;
+}
+
+/* With UINT32_MAX as the number, any message of the module. */
+static const struct wtri_message *find_message(const struct wtri_messages *messages,
+                                               const char *name, uint32_t number)
+{
+    const size_t size = strcspn(name, "(");
+    for (size_t i = 0; i < wtri_messages_count(messages); i++) {
+        const struct wtri_message *const message = wtri_messages_at(messages, i);
+        if ((message->number == number || number == UINT32_MAX) &&
+            strncmp(message->module, name, size) == 0 && !message->module[size])
+            return message;
+    }
+    return NULL;
+}
+
+static struct point *find_point(const struct wtri_omr_decoder *decoder,
+                                const struct wtri_omr_hit *hit, uint32_t hash)
+{
+    struct point *point = wtri_map_find(&decoder->points, hash);
+    while (point && (point->number != hit->number || point->name_size != hit->name_size ||
+                     memcmp(point->name, hit->name, hit->name_size) != 0))
+        point = point->next;
+    return point;
+}
+
+/* `message` is looked up unless it is given. */
+static struct point *add_point(struct wtri_omr_decoder *decoder, const struct wtri_omr_hit *hit,
+                               uint32_t hash, const struct wtri_message *message)
+{
+    struct point *const point = calloc(1, sizeof *point + hit->name_size + 1);
+    struct point *const first = wtri_map_find(&decoder->points, hash);
+    if (!point || (!first && !wtri_map_add(&decoder->points, hash, point, heap))) {
+        free(point);
+        return NULL;
+    }
+    if (first) {
+        point->next = first->next;
+        first->next = point;
+    }
+    point->number = hit->number;
+    point->name_size = hit->name_size;
+    memcpy(point->name, hit->name, hit->name_size);
+    point->message = message ? message : find_message(&decoder->messages, point->name, hit->number);
+    return compile_message(decoder, point) ? point : NULL;
+}
+
+static uint8_t *put_sized(uint8_t *out, const uint8_t *bytes, size_t size)
+{
+    out = wtri_store(out, wtri_min(size, WTRI_SIZE_LONG), 1);
+    if (WTRI_UNLIKELY(size >= WTRI_SIZE_LONG))
+        out = wtri_store(out, size, 4);
+    wtri_copy(out, bytes, size);
+    return out + size;
+}
+
+/* Returns the end of what it wrote. */
+static uint8_t *convert(struct wtri_cursor *args, enum wtri_omr_wire wire, bool is_signed,
+                        const struct wtri_omr_header *header, uint8_t *out)
+{
+    const bool is_swapped = header->is_swapped;
+    const uint8_t *const start = args->at;
+    switch (wire) {
+    case WTRI_OMR_WIRE_STRING:
+        wtri_take_string(args);
+        return args->failed ? out : put_sized(out, start, (size_t)(args->at - start) - 1);
+    case WTRI_OMR_WIRE_COUNTED: {
+        const size_t size = wtri_omr_take(args, 2, is_swapped);
+        const uint8_t *const bytes = wtri_take_bytes(args, size);
+        return args->failed ? out : put_sized(wtri_store(out, size, 4), bytes, size);
+    }
+    case WTRI_OMR_WIRE_CHAR:
+        return wtri_store(out, wtri_take(args, 1), 4);
+    case WTRI_OMR_WIRE_SHORT:
+        return wtri_store(out, wtri_omr_take(args, 2, is_swapped), 4);
+    case WTRI_OMR_WIRE_INT:
+        return wtri_store(out, wtri_omr_take(args, 4, is_swapped), 4);
+    default:
+        if (wire == WTRI_OMR_WIRE_LONG || header->pointer_size == 8)
+            return wtri_store(out, wtri_omr_take(args, 8, is_swapped), 8);
+        const uint64_t narrow = wtri_omr_take(args, 4, is_swapped);
+        return wtri_store(out, is_signed ? (uint64_t)(int32_t)narrow : narrow, 8);
+    }
+}
+
+/* False if the bytes are not what the template calls for. */
+static bool take_arguments(const struct point *point, const struct wtri_omr_hit *hit,
+                           const struct wtri_omr_header *header, uint8_t **room, wtr_record *record)
+{
+    const struct wtri_tracepoint *const tracepoint = point->tracepoint;
+    record->tracepoint = tracepoint;
+    record->args = hit->args;
+    record->args_size = hit->args_size;
+    if (hit->args_size == point->same_size || hit->args_size == 0)
+        return true;
+    struct wtri_cursor args = wtri_cursor_over(hit->args, hit->args_size);
+    uint8_t *out = *room;
+    for (size_t i = 0; i < tracepoint->definition.arg_count; i++)
+        out = convert(&args, point->wires[i],
+                      tracepoint->pieces[i].conversion.type == WTRI_TYPE_SIGNED, header, out);
+    if (args.failed || args.left > 0)
+        return false;
+    record->args = *room;
+    record->args_size = (size_t)(out - *room);
+    *room = out;
+    return true;
+}
+
+static void warn(struct wtri_omr_decoder *decoder, const struct point *point)
+{
+    const int size = (int)strcspn(point->name, "(");
+    const uint32_t key = hash_of(point->name, (size_t)size, 0);
+    if (wtri_map_find(&decoder->warned, key))
+        return;
+    if (!decoder->source->notices->muted)
+        wtri_map_obtain(&decoder->warned, key, 1, heap);
+    if (!point->raw->is_mismatched)
+        wtri_source_notice(
+            decoder->source, WTR_NOTE,
+            "no .dat file has module %.*s; its records are shown as ids and raw bytes", size,
+            point->name);
+    else
+        wtri_source_notice(decoder->source, WTR_NOTE,
+                           "the .dat file does not match module %.*s: number %" PRIu32
+                           " %s; such records are shown as ids and raw bytes",
+                           size, point->name, point->number,
+                           !point->message      ? "is not in it"
+                           : !point->tracepoint ? "has a template that cannot be read"
+                                                : "has other arguments");
+}
+
+static bool take_raw(struct wtri_omr_decoder *decoder, struct point *point,
+                     const struct wtri_omr_hit *hit, uint8_t **room, wtr_record *record)
+{
+    if (!point->raw) {
+        const struct wtri_definition definition = {.format = "bytes=%*ph", .groups = ""};
+        struct wtri_template parsed;
+        wtri_template_parse(definition.format, &parsed);
+        if (!(point->raw = compile(decoder, point, definition, &parsed)))
+            return false;
+        point->raw->is_mismatched =
+            find_message(&decoder->messages, point->name, UINT32_MAX) != NULL;
+    }
+    warn(decoder, point);
+    record->tracepoint = point->raw;
+    record->args = *room;
+    *room = put_sized(*room, hit->args, hit->args_size);
+    record->args_size = (size_t)(*room - record->args);
+    return true;
+}
+
+bool wtri_omr_decode(struct wtri_omr_decoder *decoder, const struct wtri_omr_hit *hit,
+                     uint8_t **room, wtr_record *record)
+{
+    *record = (wtr_record){.id = hit->number};
+    if (WTRI_UNLIKELY(!hit->name)) {
+        record->tracepoint = &wtri_lost_buffers_tracepoint;
+        record->lost = wtri_max(hit->number, 1);
+        return true;
+    }
+    const uint32_t hash = hash_of(hit->name, hit->name_size, hit->number);
+    struct point *point = find_point(decoder, hit, hash);
+    if (WTRI_UNLIKELY(!point) && decoder->catalog.by_id.count >= POINTS_MAX) {
+        record->tracepoint = &wtri_unknown_tracepoint;
+        record->args = hit->args;
+        record->args_size = hit->args_size;
+        return true;
+    }
+    if (WTRI_UNLIKELY(!point) && !(point = add_point(decoder, hit, hash, NULL)))
+        return false;
+    return (point->tracepoint && take_arguments(point, hit, decoder->header, room, record)) ||
+           take_raw(decoder, point, hit, room, record);
+}
+
+bool wtri_omr_name_thread(struct wtri_thread *thread, char **long_name,
+                          const struct wtri_omr_buffer *buffer)
+{
+    const bool is_long = strlen(buffer->name) >= sizeof thread->name;
+    thread->tid = buffer->thread;
+    strncpy(thread->name, buffer->name, sizeof thread->name - 1);
+    free(*long_name);
+    thread->long_name = *long_name = is_long ? strdup(buffer->name) : NULL;
+    return !is_long || *long_name;
+}
+
+bool wtri_omr_decoder_list(struct wtri_omr_decoder *decoder)
+{
+    for (size_t i = 0; i < wtri_messages_count(&decoder->messages); i++) {
+        const struct wtri_message *const message = wtri_messages_at(&decoder->messages, i);
+        const struct wtri_omr_hit hit = {message->module, strnlen(message->module, NAME_ROOM - 1),
+                                         message->number, NULL, 0};
+        const uint32_t hash = hash_of(hit.name, hit.name_size, hit.number);
+        if (!find_point(decoder, &hit, hash) && !add_point(decoder, &hit, hash, message))
+            return false;
+    }
+    return true;
+}
+
+void wtri_omr_decoder_free(struct wtri_omr_decoder *decoder)
+{
+    for (uint32_t i = 0; i < decoder->points.capacity; i++) {
+        const struct point *const first = decoder->points.slots[i].value;
+        for (struct point *point = first ? first->next : NULL, *next; point; point = next) {
+            next = point->next;
+            free(point);
+        }
+    }
+    wtri_map_free(&decoder->points, heap);
+    wtri_map_free(&decoder->warned, heap);
+    wtri_map_free(&decoder->catalog.by_id, heap);
+    wtri_messages_free(&decoder->messages);
+}

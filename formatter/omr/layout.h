@@ -1,0 +1,80 @@
+/* The headers of an OMR or OpenJ9 trace and of its buffers, in either byte order. */
+#ifndef WTRI_OMR_LAYOUT_H
+#define WTRI_OMR_LAYOUT_H
+
+#include "core/bytes.h"
+
+#define WTRI_OMR_MAGIC "UTTH"
+#define WTRI_OMR_EBCDIC_MAGIC "\xE4\xE3\xE3\xC8"
+
+enum {
+    WTRI_OMR_HEADER_START = 44, /* enough to learn the header's size */
+    WTRI_OMR_NAME_OFFSET = 64,
+    WTRI_OMR_BUFFER_HEADER_MAX = WTRI_OMR_NAME_OFFSET + 512 + 1,
+};
+
+/* The kinds of clock whose ticks are not simply counted from the start at a rate to estimate. */
+enum wtri_omr_clock {
+    WTRI_OMR_CLOCK_SEQUENCE = 0,
+    WTRI_OMR_CLOCK_SPECIAL = 1,
+    WTRI_OMR_CLOCK_AIX = 3,
+    WTRI_OMR_CLOCK_STCK = 6,
+    WTRI_OMR_CLOCK_J9 = 7,
+};
+
+struct wtri_omr_header {
+    uint32_t size, buffer_size;
+    bool is_swapped; /* big-endian */
+    bool is_damaged; /* a section is, and defaults stand for it */
+    bool is_circular;
+    uint32_t generations, pointer_size;
+    uint64_t start_ticks, start_millis;
+    uint32_t architecture, subtype, clock, word_bits, cpus;
+    bool is_big_endian; /* as the processor section has it */
+
+    /* NUL-separated strings, in the bytes that were decoded. */
+    struct wtri_cursor version, startup_options, trace_options;
+};
+
+struct wtri_omr_buffer {
+    uint64_t latest;  /* the ticks of the latest tracepoint that began here */
+    uint64_t started; /* ticks; of a circular one, when it last came round */
+    uint64_t written, written_millis;
+    uint64_t thread;
+    const char *name;
+    uint32_t size; /* less than the header says only if the file ends in it */
+    uint32_t data_offset;
+    uint32_t end_offset; /* after the last record that ends here; 0 if none does */
+};
+
+static inline uint64_t wtri_omr_take(struct wtri_cursor *cursor, size_t size, bool is_swapped)
+{
+    const uint64_t value = wtri_take(cursor, size);
+    return is_swapped ? __builtin_bswap64(value) >> (64 - 8 * size) : value;
+}
+
+/* Sets the two sizes and the byte order. Returns NULL, or why this is no trace that can be read. */
+const char *wtri_omr_header_begin(const void *bytes, size_t size, struct wtri_omr_header *out);
+
+/* Sets the rest, from all `header->size` bytes. */
+void wtri_omr_header_finish(const void *bytes, struct wtri_omr_header *header);
+
+/* `bytes` may be only the start of the buffer. False if the fields contradict each other. */
+bool wtri_omr_buffer_decode(const struct wtri_omr_header *header, const void *bytes, size_t size,
+                            struct wtri_omr_buffer *out);
+
+/* A trace stores no frequency. It is estimated from the latest buffer, as the Java formatter does.
+ */
+struct wtri_omr_rate {
+    uint64_t latest_ticks, latest_millis;
+    uint64_t per_milli; /* 0 before the first note */
+};
+
+void wtri_omr_rate_note(struct wtri_omr_rate *rate, const struct wtri_omr_header *header,
+                        const struct wtri_omr_buffer *buffer);
+
+/* Nanoseconds since 1970. */
+int64_t wtri_omr_time(const struct wtri_omr_header *header, const struct wtri_omr_rate *rate,
+                      uint64_t ticks);
+
+#endif

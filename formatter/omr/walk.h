@@ -1,0 +1,92 @@
+/*
+ * From an OMR buffer to its records. A record is
+ *
+ *     u24 id, big-endian | u32 low ticks | u32 n | n bytes of module name | arguments | u8 length
+ *
+ * and if it is over 255 bytes, a marker with the length's upper byte follows. A timer wrap and a
+ * notice of lost buffers are 8 bytes each. Records fill a buffer to its last byte and go on in the
+ * thread's next one; the part in the earlier buffers is the carry.
+ */
+#ifndef WTRI_OMR_WALK_H
+#define WTRI_OMR_WALK_H
+
+#include "core/memory.h"
+#include "omr/layout.h"
+
+enum {
+    WTRI_OMR_CARRY_MAX = 1 << 16,
+    WTRI_OMR_SPECIAL_SIZE = 8
+};
+
+struct wtri_omr_carry {
+    struct wtri_buffer bytes;
+    uint32_t upper; /* of the ticks of the record that they begin */
+    bool is_set;    /* false while the start of that record is unknown */
+};
+
+/* Takes what `buffer`, whose bytes are at `bytes`, leaves for the next. False for no memory. */
+bool wtri_omr_carry_keep(struct wtri_omr_carry *carry, const struct wtri_omr_buffer *buffer,
+                         const uint8_t *bytes);
+
+struct wtri_omr_item {
+    uint64_t ticks;
+    uint32_t start, length; /* in the run's bytes; without a marker */
+};
+
+enum wtri_omr_start {
+    WTRI_OMR_START_FRESH,  /* the buffer is a thread's first, or follows a flush or a loss */
+    WTRI_OMR_START_JOINED, /* its first record is whole */
+    WTRI_OMR_START_CUT,    /* it is not: there was no carry, or the circle has overwritten it */
+    WTRI_OMR_START_DAMAGED,
+};
+
+/* The records that end in one buffer. */
+struct wtri_omr_run {
+    struct wtri_buffer bytes;
+    struct wtri_buffer items; /* newest first */
+    enum wtri_omr_start start;
+    uint32_t unread; /* bytes before the oldest item, the carry included */
+};
+
+static inline size_t wtri_omr_run_count(const struct wtri_omr_run *run)
+{
+    return run->items.size / sizeof(struct wtri_omr_item);
+}
+
+static inline const struct wtri_omr_item *wtri_omr_run_item(const struct wtri_omr_run *run,
+                                                            size_t from_newest)
+{
+    return (const struct wtri_omr_item *)run->items.bytes + from_newest;
+}
+
+/* Whether the times in `buffer` depend on a timer wrap that may end in the next one. */
+bool wtri_omr_needs_next(const struct wtri_omr_buffer *buffer);
+
+/*
+ * These copy what they need of the buffer's `bytes`, and are false for no memory. `next` is the
+ * first 8 bytes of the next buffer's data, or NULL; then such a wrap is inferred.
+ */
+bool wtri_omr_run_streamed(struct wtri_omr_run *run, const struct wtri_omr_header *header,
+                           const struct wtri_omr_buffer *buffer, const uint8_t *bytes,
+                           const struct wtri_omr_carry *carry, const uint8_t *next);
+bool wtri_omr_run_circular(struct wtri_omr_run *run, const struct wtri_omr_header *header,
+                           const struct wtri_omr_buffer *buffer, const uint8_t *bytes);
+
+void wtri_omr_run_free(struct wtri_omr_run *run);
+
+/* An item taken apart. */
+struct wtri_omr_hit {
+    const char *name; /* "module" or "module(container)"; not NUL-terminated; NULL for a loss */
+    size_t name_size;
+    uint32_t number; /* of the tracepoint, or of the buffers lost */
+    const uint8_t *args;
+    size_t args_size;
+};
+
+struct wtri_omr_hit wtri_omr_run_hit(const struct wtri_omr_run *run,
+                                     const struct wtri_omr_item *item, bool is_swapped);
+
+/* Whether the buffer's last record is that of a thread that detaches. */
+bool wtri_omr_ends_thread(const struct wtri_omr_buffer *buffer, const uint8_t *bytes);
+
+#endif

@@ -1,0 +1,32 @@
+/* The layout of OpenJ9's Java formatter. docs/omr.md lists where the values differ. */
+#ifndef WTRI_TRACEFORMAT_H
+#define WTRI_TRACEFORMAT_H
+
+#include "omr/layout.h"
+#include "output/printer.h"
+
+struct wtri_traceformat {
+    struct wtri_printer printer; /* first, with wtri_style_traceformat as its style */
+
+    /* Set by the owner. */
+    const struct wtri_omr_header *header;
+    bool shows_ticks;
+    int zone_minutes;
+
+    bool is_new_thread; /* the record's is not that of the previous line */
+};
+
+void wtri_style_traceformat(struct wtri_printer *printer, const wtr_record *record,
+                            struct wtri_text *out);
+
+/* The summary, up to its list of threads. */
+void wtri_traceformat_summary(const struct wtri_traceformat *format, struct wtri_text *out);
+
+/* One name of a thread in that list. `place` counts its names from 0. */
+void wtri_traceformat_thread(const struct wtri_traceformat *format, uint64_t id, const char *name,
+                             size_t place, bool has_several, struct wtri_text *out);
+
+/* What stands between the summary and the records. */
+void wtri_traceformat_heading(const struct wtri_traceformat *format, struct wtri_text *out);
+
+#endif

@@ -3,6 +3,7 @@ project(wraptrace VERSION 0.2.0 LANGUAGES C DESCRIPTION "A flight recorder for n
 
 include(GNUInstallDirs)
 include(cmake/Targets.cmake)
+include(cmake/wraptraceGen.cmake)
 
 string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" top_level)
 option(WRAPTRACE_FORMATTER "Build the reader library and the command (libelf, jemalloc)" ${top_level})

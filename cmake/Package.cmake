@@ -19,5 +19,6 @@ set(package_directory "${CMAKE_INSTALL_LIBDIR}/cmake/wraptrace")
 write_basic_package_version_file(wraptraceConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(EXPORT wraptrace NAMESPACE wraptrace:: FILE wraptraceTargets.cmake
     DESTINATION "${package_directory}")
-install(FILES cmake/wraptraceConfig.cmake "${PROJECT_BINARY_DIR}/wraptraceConfigVersion.cmake"
+install(FILES cmake/wraptraceConfig.cmake cmake/wraptraceGen.cmake
+ "${PROJECT_BINARY_DIR}/wraptraceConfigVersion.cmake"
     DESTINATION "${package_directory}")

@@ -13,6 +13,7 @@ enum status {
 
 enum flag {
     FLAG_OUTPUT,
+    FLAG_DIRECTORY,
     FLAG_OPTIONS,
     FLAG_TO,
     FLAG_STYLE,
@@ -58,7 +59,8 @@ struct verb {
     enum status (*run)(const struct arguments *arguments);
 };
 
-extern const struct verb verb_record, verb_format, verb_tail, verb_list, verb_check, verb_ctl;
+extern const struct verb verb_record, verb_format, verb_tail, verb_list, verb_check, verb_ctl,
+    verb_gen;
 
 /* flags.c. `argv[0]` is the verb. */
 enum status parse_arguments(const struct verb *verb, int argc, char **argv, struct arguments *out);

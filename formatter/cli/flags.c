@@ -16,6 +16,7 @@ static const struct {
     bool adds_up;
 } table[FLAG_COUNT] = {
     [FLAG_OUTPUT] = {"output", 'o', "FILE", "write to FILE", false},
+    [FLAG_DIRECTORY] = {"output", 'o', "DIRECTORY", "write there, not here", false},
     [FLAG_OPTIONS] = {"options", 'x', "OPTIONS", "tracing options, as in $WRAPTRACE", false},
     [FLAG_TO] = {"to", 0, "FORMAT", "perfetto, chrome, ctf, ctf2, folded or wtr", false},
     [FLAG_STYLE] = {"style", 0, "STYLE", "text, json, or traceformat as OpenJ9's formatter", false},

@@ -2,8 +2,8 @@
 
 #include <stdio.h>
 
-static const struct verb *const verbs[] = {&verb_record, &verb_format, &verb_tail,
-                                           &verb_list,   &verb_check,  &verb_ctl};
+static const struct verb *const verbs[] = {&verb_record, &verb_format, &verb_tail, &verb_list,
+                                           &verb_check,  &verb_ctl,    &verb_gen};
 
 static void print_overview(void)
 {

@@ -1,0 +1,62 @@
+/* OMR's tracepoint definition files, and what is generated from them. */
+#ifndef WTRI_TDF_H
+#define WTRI_TDF_H
+
+#include "omr/lines.h"
+#include "omr/template.h"
+
+#include <stdio.h>
+
+struct wtri_tdf_point {
+    const char *symbol;
+    const char *groups;
+    const char *text; /* the template, or an assertion's condition */
+    uint32_t line, level, overhead;
+    uint8_t type;
+    bool has_env, has_test, is_obsolete;
+};
+
+struct wtri_tdf {
+    const char *path;
+    const char *module, *dat;
+    unsigned module_line;
+    char *submodules; /* separated by commas */
+    bool is_auxiliary;
+    struct wtri_buffer points; /* by number */
+    struct wtri_lines lines;
+    unsigned errors;
+};
+
+/* `line` is 0 for the file as a whole. */
+typedef void (*wtri_tdf_report_fn)(const struct wtri_tdf *tdf, unsigned line, bool is_error,
+                                   const char *message);
+
+/* Reports every fault, and counts the errors. Free it in any case. */
+void wtri_tdf_read(struct wtri_tdf *tdf, const char *path, wtri_tdf_report_fn report);
+void wtri_tdf_free(struct wtri_tdf *tdf);
+
+static inline size_t wtri_tdf_count(const struct wtri_tdf *tdf)
+{
+    return tdf->points.size / sizeof(struct wtri_tdf_point);
+}
+
+static inline const struct wtri_tdf_point *wtri_tdf_at(const struct wtri_tdf *tdf, size_t number)
+{
+    return (const struct wtri_tdf_point *)tdf->points.bytes + number;
+}
+
+/* The template, which for an assertion is always the same. */
+static inline const char *wtri_tdf_template(const struct wtri_tdf_point *point)
+{
+    return point->type == WTRI_OMR_TYPE_ASSERT ? WTRI_OMR_ASSERTION_TEXT : point->text;
+}
+
+/* The highest of P1, P2 and so on in an assertion's condition. */
+unsigned long wtri_tdf_parameters(const char *condition);
+
+/* generate.c, for a file without errors. The last leaves out the line with the version. */
+void wtri_tdf_write_header(const struct wtri_tdf *tdf, FILE *out);
+void wtri_tdf_write_source(const struct wtri_tdf *tdf, FILE *out);
+void wtri_tdf_write_messages(const struct wtri_tdf *tdf, FILE *out);
+
+#endif

@@ -1,4 +1,6 @@
 /* One JSON object per record. docs/formatting.md lists the keys. */
+#include "output/json.h"
+
 #include "core/escape.h"
 #include "output/printer.h"
 
@@ -7,6 +9,12 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+
+void wtri_json_string(struct wtri_text *out, const char *before, const char *string)
+{
+    wtri_text_string(out, before);
+    wtri_escape_json(out, string, strlen(string));
+}
 
 static void describe_thread(const struct wtri_thread *thread, struct wtri_text *out)
 {
@@ -47,7 +55,7 @@ static void put_bytes(struct wtri_text *out, const struct wtri_value *value, boo
     }
 }
 
-static void put_value(struct wtri_text *out, const struct wtri_value *value)
+void wtri_json_value(struct wtri_text *out, const struct wtri_value *value)
 {
     const wtr_arg_type type = wtri_value_type(&value->conversion);
     if (type == WTR_ARG_INT)
@@ -80,7 +88,7 @@ static void put_args(struct wtri_text *out, const wtr_record *record)
             wtri_text_char(out, ',');
         wtri_escape_json(out, name, strlen(name));
         wtri_text_char(out, ':');
-        put_value(out, &value);
+        wtri_json_value(out, &value);
     }
     wtri_text_char(out, '}');
 }

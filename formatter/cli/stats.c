@@ -1,0 +1,58 @@
+#include "output/stats.h"
+#include "cli/target.h"
+
+#include <errno.h>
+
+static enum status print(const struct wtri_stats *stats, bool as_json, const struct target *target)
+{
+    struct wtri_report report = {.stats = stats, .printer.outlet.fd = target->fd};
+    (as_json ? wtri_report_json : wtri_report_text)(&report);
+    const int error = wtri_printer_close(&report.printer);
+    if (error && error != -EPIPE)
+        return complain("%s: %s", target->name, strerror(-error));
+    return STATUS_FINE;
+}
+
+static enum status sum_up(const struct arguments *arguments, const struct target *target)
+{
+    wtr_reader *reader;
+    if (open_inputs(arguments, &reader) != STATUS_FINE)
+        return STATUS_UNUSABLE;
+    struct wtri_stats stats;
+    int error; /* finishing gives it again */
+    wtri_stats_open(&stats, reader);
+    enum status status = walk_inputs(reader, wtri_spans_add, &stats.pairing, &error);
+    if (wtri_stats_finish(&stats) != 0)
+        status = complain("out of memory");
+    if (status != STATUS_UNUSABLE &&
+        print(&stats, arguments->flags[FLAG_JSON], target) != STATUS_FINE)
+        status = STATUS_UNUSABLE;
+    wtri_stats_free(&stats);
+    wtr_reader_close(reader);
+    return status;
+}
+
+static enum status run(const struct arguments *arguments)
+{
+    struct target target;
+    if (target_open(&target, arguments->flags[FLAG_OUTPUT], false, arguments) != STATUS_FINE)
+        return STATUS_UNUSABLE;
+    const enum status status = sum_up(arguments, &target);
+    const enum status closing = target_close(&target, status != STATUS_UNUSABLE);
+    return closing == STATUS_FINE ? status : closing;
+}
+
+const struct verb verb_stats = {
+    .name = "stats",
+    .summary = "sum up the records by tracepoint, span and thread",
+    .usage = "[OPTION...] INPUT...",
+    .description =
+        "Prints the count, rate and bytes of each tracepoint; the total and self time, p50, p99,\n"
+        "maximum and histogram of each span from entry to exit; and the records and losses of\n"
+        "each thread. Entries and exits without a partner are counted, and give no duration.\n"
+        "Percentiles are right to within 0.8%.",
+    .examples = "  wraptrace stats app.wtr\n"
+                "  wraptrace stats --json app.wtr | jq '.spans[] | {tracepoint, p99_ns}'\n",
+    .flags = FLAGS_READING | FLAG_BIT(FLAG_OUTPUT) | FLAG_BIT(FLAG_JSON),
+    .run = run,
+};

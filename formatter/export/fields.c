@@ -1,0 +1,91 @@
+#include "export/fields.h"
+
+#include "core/names.h"
+
+#include <math.h>
+
+static void add_text(struct wtri_fields *fields, const char *name, const char *suffix,
+                     const char *text, size_t size)
+{
+    fields->of[fields->count++] = (struct wtri_field){
+        name,
+        suffix,
+        {.conversion.type = WTRI_TYPE_STRING, .bytes = (const uint8_t *)text, .size = size}};
+}
+
+void wtri_fields_add_string(struct wtri_fields *fields, const char *name, const char *suffix,
+                            const char *string)
+{
+    add_text(fields, name, suffix, string, strlen(string));
+}
+
+static bool has_argument(const struct wtri_tracepoint *tracepoint, const char *name)
+{
+    for (size_t i = 0; i < tracepoint->definition.arg_count; i++)
+        if (strcmp(tracepoint->definition.arg_names[i], name) == 0)
+            return true;
+    return false;
+}
+
+/* Whether the template has words beyond the names of its arguments. */
+static bool has_prose(const struct wtri_tracepoint *tracepoint)
+{
+    const struct wtri_definition *const definition = &tracepoint->definition;
+    if (!tracepoint->pieces)
+        return true;
+    for (size_t i = 0; i <= definition->arg_count; i++) {
+        const struct wtri_piece *const piece = &tracepoint->pieces[i];
+        const size_t size = piece->literal_size - (wtri_piece_ends_in_0x(piece) ? 2 : 0);
+        const char *name = i < definition->arg_count ? definition->arg_names[i] : "";
+        for (size_t at = 0; at < size; at++) {
+            const char character = piece->literal[at];
+            if ((wtri_is_word_character(character) || (uint8_t)character > 0x7F) &&
+                character != *name++)
+                return true;
+        }
+    }
+    return false;
+}
+
+void wtri_fields_add_record(struct wtri_fields *fields, const wtr_record *record,
+                            const struct wtri_tracepoint *entry, struct wtri_outlet *outlet)
+{
+    const struct wtri_tracepoint *const tracepoint = record->tracepoint;
+    const struct wtri_definition *const definition = &tracepoint->definition;
+    struct wtri_cursor args = wtri_cursor_over(record->args, record->args_size);
+    struct wtri_value value;
+    for (size_t i = 0; i < wtr_record_arg_count(record) &&
+                       wtri_value_take(&args, &tracepoint->pieces[i].conversion, &value);
+         i++) {
+        /* A viewer merges the fields of a slice's two ends, and one would replace the other. */
+        const char *const name = definition->arg_names[i];
+        const bool clashes = entry && has_argument(entry, name);
+        fields->of[fields->count++] = (struct wtri_field){name, clashes ? "@exit" : "", value};
+        if (definition->media_types[i])
+            wtri_fields_add_string(fields, name, clashes ? "@exit@type" : "@type",
+                                   definition->media_types[i]);
+    }
+    if (has_prose(tracepoint)) {
+        const struct wtri_text text = wtri_outlet_render(outlet, record);
+        add_text(fields, "@text", entry ? "@exit" : "", text.bytes, text.size);
+    }
+    if (record->cut)
+        wtri_fields_add_string(fields, "@cut", "", "strings or blobs were shortened");
+}
+
+void wtri_fields_add_quantities(struct wtri_fields *fields, const wtr_record *record)
+{
+    const struct wtri_tracepoint *const tracepoint = record->tracepoint;
+    struct wtri_cursor args = wtri_cursor_over(record->args, record->args_size);
+    struct wtri_value value;
+    for (size_t i = 0; i < wtr_record_arg_count(record); i++) {
+        if (!wtri_value_take(&args, &tracepoint->pieces[i].conversion, &value))
+            return;
+        const wtr_arg_type type = wtri_value_type(&value.conversion);
+        const bool is_number = type == WTR_ARG_DOUBLE ? isfinite((double)wtri_value_real(&value))
+                                                      : type == WTR_ARG_INT || type == WTR_ARG_UINT;
+        if (is_number && i + 1 != tracepoint->definition.task_arg)
+            fields->of[fields->count++] =
+                (struct wtri_field){tracepoint->definition.arg_names[i], "", value};
+    }
+}

@@ -1,0 +1,112 @@
+/* Folded stacks for flame graphs: a line for each nesting of spans, with its self time in ns. */
+#include "analysis/spans.h"
+#include "core/escape.h"
+#include "export/export.h"
+#include "output/outlet.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+enum {
+    FRAMES_MAX = 512,      /* or the output would grow with the square of a recursion's depth */
+    STACKS_SIZE = 16 << 20 /* then they are written out; readers add up repeated lines */
+};
+
+struct folded {
+    struct wtri_spans spans;
+    struct wtri_table stacks; /* from the addresses of titles, innermost first, to a weight */
+    struct wtri_outlet outlet;
+};
+
+/* The format has no quoting, so a semicolon is escaped like a control character. */
+static void put_frame(struct wtri_text *out, const char *title)
+{
+    for (;; title++) {
+        const size_t size = strcspn(title, ";");
+        wtri_escape_line(out, title, size);
+        if (!*(title += size))
+            return;
+        wtri_text_string(out, "\\x3b");
+    }
+}
+
+static void put_stack(struct wtri_text *out, const uint64_t *weight)
+{
+    const struct wtri_cursor key = wtri_table_key(weight);
+    const char *const *const frames = (const char *const *)key.at;
+    for (size_t i = key.left / sizeof *frames; i-- > 0;) {
+        put_frame(out, frames[i]);
+        wtri_text_char(out, i > 0 ? ';' : ' ');
+    }
+    wtri_text_unsigned(out, *weight);
+    wtri_text_char(out, '\n');
+}
+
+static void write_stacks(struct folded *folded)
+{
+    for (const uint64_t *weight = wtri_table_front(&folded->stacks); weight;
+         weight = wtri_table_next(weight)) {
+        struct wtri_text line;
+        do {
+            line = wtri_outlet_text(&folded->outlet);
+            put_stack(&line, weight);
+        } while (!wtri_outlet_keep(&folded->outlet, &line));
+    }
+    wtri_table_free(&folded->stacks);
+}
+
+static int add_stack(struct folded *folded, const char *const *frames, size_t count,
+                     uint64_t weight)
+{
+    uint64_t *const sum =
+        wtri_table_obtain(&folded->stacks, frames, count * sizeof *frames, sizeof *sum);
+    if (!sum)
+        return -ENOMEM;
+    *sum += weight;
+    if (folded->stacks.size > STACKS_SIZE)
+        write_stacks(folded);
+    return folded->outlet.error;
+}
+
+static int take_step(const struct wtri_step *step, void *user)
+{
+    if (step->kind != WTRI_STEP_END)
+        return 0;
+    const char *frames[FRAMES_MAX];
+    size_t count = 0;
+    const struct wtri_span *span = step->track->innermost;
+    for (; span && count < FRAMES_MAX; span = span->outer)
+        frames[count++] = span->entry->topic->title;
+    if (span)
+        frames[FRAMES_MAX - 1] = "...";
+    return add_stack(user, frames, count, step->self_time);
+}
+
+static int open_folded(const wtr_reader *reader, int fd, void **state)
+{
+    struct folded *const folded = *state = malloc(sizeof *folded);
+    if (!folded)
+        return -ENOMEM;
+    *folded = (struct folded){.spans = {.reader = reader, .listener = take_step, .user = folded},
+                              .outlet.fd = fd};
+    return 0;
+}
+
+static int add(const wtr_record *record, void *state)
+{
+    return wtri_spans_add(record, &((struct folded *)state)->spans);
+}
+
+static int close_folded(void *state)
+{
+    struct folded *const folded = state;
+    const int error = wtri_spans_finish(&folded->spans);
+    write_stacks(folded);
+    const int late_error = wtri_outlet_close(&folded->outlet);
+    wtri_spans_free(&folded->spans);
+    free(folded);
+    return error ? error : late_error;
+}
+
+const struct wtri_exporter wtri_export_folded = {
+    .name = "folded", .open = open_folded, .add = add, .close = close_folded};

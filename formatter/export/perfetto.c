@@ -1,0 +1,250 @@
+/*
+ * Perfetto's protobuf trace: one sequence of packets with track descriptors and track events.
+ * Nothing is interned, so no packet needs an earlier one but for its track's descriptor.
+ */
+#include "core/escape.h"
+#include "export/export.h"
+#include "export/protobuf.h"
+#include "export/viewer.h"
+
+/* Field numbers from perfetto_trace.proto, as MESSAGE_FIELD. */
+enum {
+    TRACE_PACKET = 1,
+
+    PACKET_CLOCK_SNAPSHOT = 6,
+    PACKET_TIMESTAMP = 8,
+    PACKET_SEQUENCE_ID = 10,
+    PACKET_TRACK_EVENT = 11,
+    PACKET_SEQUENCE_FLAGS = 13,
+    PACKET_TRACK_DESCRIPTOR = 60,
+
+    SNAPSHOT_CLOCKS = 1,
+    CLOCK_ID = 1,
+    CLOCK_TIMESTAMP = 2,
+
+    TRACK_UUID = 1,
+    TRACK_NAME = 2,
+    TRACK_PROCESS = 3,
+    TRACK_THREAD = 4,
+    TRACK_PARENT_UUID = 5,
+    TRACK_COUNTER = 8,
+
+    PROCESS_PID = 1,
+    PROCESS_NAME = 6,
+
+    THREAD_PID = 1,
+    THREAD_TID = 2,
+    THREAD_NAME = 5,
+
+    EVENT_ANNOTATIONS = 4,
+    EVENT_TYPE = 9,
+    EVENT_TRACK_UUID = 11,
+    EVENT_CATEGORIES = 22,
+    EVENT_NAME = 23,
+    EVENT_COUNTER_VALUE = 30,
+    EVENT_DOUBLE_COUNTER_VALUE = 44,
+
+    ANNOTATION_UINT = 3,
+    ANNOTATION_INT = 4,
+    ANNOTATION_DOUBLE = 5,
+    ANNOTATION_STRING = 6,
+    ANNOTATION_POINTER = 7,
+    ANNOTATION_NAME = 10
+};
+
+enum {
+    ONLY_SEQUENCE = 1,
+    STATE_CLEARED = 1,
+    REALTIME = 1,
+    BOOTTIME = 6
+};
+
+/* The top bits of a uuid keep the three kinds of id apart. */
+static uint64_t process_uuid(const struct wtri_mark *mark)
+{
+    return UINT64_C(1) << 32 | mark->place.pid;
+}
+
+static uint64_t track_uuid(const struct wtri_mark *mark)
+{
+    if (mark->shape == WTRI_SHAPE_PROCESS)
+        return process_uuid(mark);
+    return mark->shape == WTRI_SHAPE_COUNTER ? (UINT64_C(2) << 32) + mark->counter
+                                             : mark->place.tid;
+}
+
+/* A protobuf string must be UTF-8. */
+static void put_utf8(struct wtri_text *out, const void *bytes, size_t size)
+{
+    if (wtri_is_printable_ascii(bytes, size) || wtri_is_utf8(bytes, size))
+        wtri_text_add(out, bytes, size);
+    else
+        wtri_escape_line(out, bytes, size);
+}
+
+static void put_string(struct wtri_text *out, unsigned field, const char *string)
+{
+    const size_t start = wtri_proto_open(out, field);
+    put_utf8(out, string, strlen(string));
+    wtri_proto_close(out, start);
+}
+
+static size_t open_packet(struct wtri_text *out)
+{
+    const size_t packet = wtri_proto_open(out, TRACE_PACKET);
+    wtri_proto_integer(out, PACKET_SEQUENCE_ID, ONLY_SEQUENCE);
+    return packet;
+}
+
+/* Timestamps are in the default clock, boot time. This says that it equals wall time. */
+static void put_clocks(struct wtri_text *out, int64_t time)
+{
+    static const unsigned ids[] = {REALTIME, BOOTTIME};
+    const size_t packet = open_packet(out);
+    wtri_proto_integer(out, PACKET_SEQUENCE_FLAGS, STATE_CLEARED);
+    const size_t snapshot = wtri_proto_open(out, PACKET_CLOCK_SNAPSHOT);
+    for (size_t i = 0; i < WTRI_COUNT(ids); i++) {
+        const size_t clock = wtri_proto_open(out, SNAPSHOT_CLOCKS);
+        wtri_proto_integer(out, CLOCK_ID, ids[i]);
+        wtri_proto_integer(out, CLOCK_TIMESTAMP, (uint64_t)time);
+        wtri_proto_close(out, clock);
+    }
+    wtri_proto_close(out, snapshot);
+    wtri_proto_close(out, packet);
+}
+
+static void describe_process(struct wtri_text *out, const struct wtri_mark *mark)
+{
+    const size_t process = wtri_proto_open(out, TRACK_PROCESS);
+    wtri_proto_integer(out, PROCESS_PID, mark->place.pid);
+    put_string(out, PROCESS_NAME, mark->name);
+    wtri_proto_close(out, process);
+}
+
+static void describe_thread(struct wtri_text *out, const struct wtri_mark *mark)
+{
+    const size_t thread = wtri_proto_open(out, TRACK_THREAD);
+    wtri_proto_integer(out, THREAD_PID, mark->place.pid);
+    wtri_proto_integer(out, THREAD_TID, mark->place.tid);
+    put_string(out, THREAD_NAME, mark->name);
+    wtri_proto_close(out, thread);
+}
+
+static void describe_task(struct wtri_text *out, const struct wtri_mark *mark)
+{
+    wtri_proto_integer(out, TRACK_PARENT_UUID, process_uuid(mark));
+    put_string(out, TRACK_NAME, mark->name);
+}
+
+static void describe_counter(struct wtri_text *out, const struct wtri_mark *mark)
+{
+    wtri_proto_integer(out, TRACK_PARENT_UUID, process_uuid(mark));
+    const size_t name = wtri_proto_open(out, TRACK_NAME);
+    put_utf8(out, mark->name, strlen(mark->name));
+    wtri_text_char(out, ' ');
+    put_utf8(out, mark->fields->name, strlen(mark->fields->name));
+    wtri_proto_close(out, name);
+    wtri_proto_close(out, wtri_proto_open(out, TRACK_COUNTER));
+}
+
+static void put_descriptor(struct wtri_text *out, const struct wtri_mark *mark)
+{
+    static void (*const describe[])(struct wtri_text *, const struct wtri_mark *) = {
+        [WTRI_SHAPE_PROCESS] = describe_process,
+        [WTRI_SHAPE_THREAD] = describe_thread,
+        [WTRI_SHAPE_TASK] = describe_task,
+        [WTRI_SHAPE_COUNTER] = describe_counter,
+    };
+    const size_t packet = open_packet(out);
+    const size_t descriptor = wtri_proto_open(out, PACKET_TRACK_DESCRIPTOR);
+    wtri_proto_integer(out, TRACK_UUID, track_uuid(mark));
+    describe[mark->shape](out, mark);
+    wtri_proto_close(out, descriptor);
+    wtri_proto_close(out, packet);
+}
+
+static void put_value(struct wtri_text *out, const struct wtri_value *value)
+{
+    const wtr_arg_type type = wtri_value_type(&value->conversion);
+    if (type == WTR_ARG_INT || type == WTR_ARG_UINT) {
+        wtri_proto_integer(out, type == WTR_ARG_INT ? ANNOTATION_INT : ANNOTATION_UINT,
+                           value->word);
+    } else if (type == WTR_ARG_DOUBLE) {
+        wtri_proto_double(out, ANNOTATION_DOUBLE, (double)wtri_value_real(value));
+    } else if (type == WTR_ARG_POINTER || !value->bytes) {
+        wtri_proto_integer(out, ANNOTATION_POINTER, value->word);
+    } else {
+        const size_t string = wtri_proto_open(out, ANNOTATION_STRING);
+        if (type == WTR_ARG_BLOB)
+            wtri_text_hex(out, value->bytes, value->size);
+        else
+            put_utf8(out, value->bytes, value->size);
+        wtri_proto_close(out, string);
+    }
+}
+
+static void put_annotation(struct wtri_text *out, const struct wtri_field *field)
+{
+    const size_t annotation = wtri_proto_open(out, EVENT_ANNOTATIONS);
+    const size_t name = wtri_proto_open(out, ANNOTATION_NAME);
+    put_utf8(out, field->name, strlen(field->name));
+    wtri_text_string(out, field->suffix);
+    wtri_proto_close(out, name);
+    put_value(out, &field->value);
+    wtri_proto_close(out, annotation);
+}
+
+static void put_quantity(struct wtri_text *out, const struct wtri_value *value)
+{
+    const wtr_arg_type type = wtri_value_type(&value->conversion);
+    if (type == WTR_ARG_DOUBLE)
+        wtri_proto_double(out, EVENT_DOUBLE_COUNTER_VALUE, (double)wtri_value_real(value));
+    else if (type == WTR_ARG_UINT && value->word > INT64_MAX)
+        wtri_proto_double(out, EVENT_DOUBLE_COUNTER_VALUE, (double)value->word);
+    else
+        wtri_proto_integer(out, EVENT_COUNTER_VALUE, value->word);
+}
+
+static void put_event(struct wtri_text *out, const struct wtri_mark *mark)
+{
+    static const uint8_t types[] = {[WTRI_SHAPE_BEGIN] = 1,
+                                    [WTRI_SHAPE_END] = 2,
+                                    [WTRI_SHAPE_INSTANT] = 3,
+                                    [WTRI_SHAPE_COUNTER] = 4};
+    const size_t packet = open_packet(out);
+    wtri_proto_integer(out, PACKET_TIMESTAMP, (uint64_t)mark->time);
+    const size_t event = wtri_proto_open(out, PACKET_TRACK_EVENT);
+    wtri_proto_integer(out, EVENT_TYPE, types[mark->shape]);
+    wtri_proto_integer(out, EVENT_TRACK_UUID, track_uuid(mark));
+    if (mark->shape == WTRI_SHAPE_BEGIN || mark->shape == WTRI_SHAPE_INSTANT) {
+        put_string(out, EVENT_CATEGORIES, mark->category);
+        put_string(out, EVENT_NAME, mark->name);
+    }
+    if (mark->shape == WTRI_SHAPE_COUNTER)
+        put_quantity(out, &mark->fields->value);
+    else
+        for (size_t i = 0; i < mark->field_count; i++)
+            put_annotation(out, &mark->fields[i]);
+    wtri_proto_close(out, event);
+    wtri_proto_close(out, packet);
+}
+
+static void put_mark(const struct wtri_page *page, const struct wtri_mark *mark,
+                     struct wtri_text *out)
+{
+    if (page->marks == 0)
+        put_clocks(out, page->start);
+    if (mark->shape < WTRI_SHAPE_BEGIN || mark->is_new)
+        put_descriptor(out, mark);
+    if (mark->shape >= WTRI_SHAPE_BEGIN)
+        put_event(out, mark);
+}
+
+static int open_perfetto(const wtr_reader *reader, int fd, void **state)
+{
+    static const struct wtri_dialect dialect = {.put_mark = put_mark};
+    return wtri_viewer_open(&dialect, reader, fd, state);
+}
+
+const struct wtri_exporter wtri_export_perfetto = {
+    .name = "perfetto", .open = open_perfetto, .add = wtri_viewer_add, .close = wtri_viewer_close};

@@ -1,0 +1,240 @@
+#include "export/viewer.h"
+
+#include "export/fields.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum {
+    REAL_IDS = 1 << 22, /* Linux gives out no more; made-up ones follow */
+    NUDGE_MAX = 1000,   /* in nanoseconds; a longer way back is a clock that was set */
+    NAME_SIZE = WTRI_TRACK_NAME_MAX + 64
+};
+
+struct ids {
+    uint8_t taken[REAL_IDS / 8];
+    uint32_t made_up;
+};
+
+struct viewer {
+    const struct wtri_dialect *dialect;
+    struct wtri_spans spans;
+    struct wtri_page page;
+    struct wtri_table counters; /* from process, topic and argument to a number */
+    struct ids pids, tids;
+};
+
+/* The real id, if it is one that viewers take and nothing else has it yet. */
+static uint32_t claim(struct ids *ids, uint64_t real)
+{
+    const uint8_t bit = (uint8_t)(1U << real % 8);
+    if (real == 0 || real >= REAL_IDS || ids->taken[real / 8] & bit)
+        return REAL_IDS + ids->made_up++ % (INT32_MAX - REAL_IDS);
+    ids->taken[real / 8] |= bit;
+    return (uint32_t)real;
+}
+
+static void draw(struct viewer *viewer, const struct wtri_track *track, struct wtri_mark *mark)
+{
+    struct wtri_page *const page = &viewer->page;
+    struct wtri_text text;
+    mark->place = (struct wtri_place){(uint32_t)track->process->user, (uint32_t)track->user.id};
+    if (page->marks == 0)
+        page->start = mark->time;
+    do {
+        text = wtri_outlet_text(&page->printer.outlet);
+        viewer->dialect->put_mark(page, mark, &text);
+    } while (!wtri_outlet_keep(&page->printer.outlet, &text));
+    page->marks++;
+}
+
+/*
+ * Viewers sort by time, and speedscope puts an end before a begin at the same time, which leaves an
+ * empty slice open for ever. So whatever follows a begin comes at least a nanosecond later.
+ */
+static void draw_edge(struct viewer *viewer, struct wtri_track *track, struct wtri_mark *mark)
+{
+    if ((uint64_t)track->user.time - (uint64_t)mark->time < NUDGE_MAX)
+        mark->time = track->user.time;
+    track->user.time = (int64_t)((uint64_t)mark->time + (mark->shape == WTRI_SHAPE_BEGIN));
+    draw(viewer, track, mark);
+}
+
+static void name_process(struct viewer *viewer, const struct wtri_step *step)
+{
+    struct wtri_process *const process = step->track->process;
+    char name[NAME_SIZE];
+    struct wtri_text text = {name, 0, sizeof name};
+    process->user = claim(&viewer->pids, process->pid);
+    wtri_text_string(&text, *process->name ? process->name : "process");
+    if (process->user != process->pid)
+        wtri_text_printf(&text, " (pid %" PRIu32 ")", process->pid);
+    wtri_text_end(&text);
+    draw(viewer, step->track,
+         &(struct wtri_mark){.shape = WTRI_SHAPE_PROCESS, .time = step->time, .name = name});
+}
+
+static void name_track(struct viewer *viewer, const struct wtri_step *step)
+{
+    struct wtri_track *const track = step->track;
+    char name[NAME_SIZE];
+    struct wtri_text text = {name, 0, sizeof name};
+    if (!track->process->user)
+        name_process(viewer, step);
+    if (!track->user.id)
+        track->user.id = claim(&viewer->tids, track->tid);
+    if (track->is_task)
+        wtri_text_printf(&text, track->id < REAL_IDS ? "task %" PRIu64 : "task 0x%" PRIx64,
+                         track->id);
+    else
+        wtri_text_string(&text, *track->name ? track->name : track->id ? "thread" : "any thread");
+    if (track->tid && track->user.id != track->tid)
+        wtri_text_printf(&text, " (tid %" PRIu64 ")", track->tid);
+    wtri_text_end(&text);
+    draw(viewer, track,
+         &(struct wtri_mark){.shape = track->is_task ? WTRI_SHAPE_TASK : WTRI_SHAPE_THREAD,
+                             .time = step->time,
+                             .name = name});
+}
+
+/* The missing records lie between the stream's previous record and the notice. */
+static void draw_gap(struct viewer *viewer, const struct wtri_step *step)
+{
+    const char *const unit =
+        step->record->tracepoint == &wtri_lost_buffers_tracepoint ? "buffers" : "records";
+    const struct wtri_field count = {
+        unit, "", {.conversion.type = WTRI_TYPE_UNSIGNED, .word = step->record->lost}};
+    const bool has_width = step->track->time < step->time;
+    char name[NAME_SIZE];
+    wtr_record_text(step->record, name, sizeof name);
+    struct wtri_mark mark = {.shape = has_width ? WTRI_SHAPE_BEGIN : WTRI_SHAPE_INSTANT,
+                             .time = has_width ? step->track->time : step->time,
+                             .name = name,
+                             .category = "lost",
+                             .fields = &count,
+                             .field_count = 1};
+    draw_edge(viewer, step->track, &mark);
+    if (has_width)
+        draw_edge(
+            viewer, step->track,
+            &(struct wtri_mark){
+                .shape = WTRI_SHAPE_END, .time = step->time, .name = name, .category = "lost"});
+}
+
+/* Several quantities in one record are a counter each. */
+static int draw_counters(struct viewer *viewer, const struct wtri_step *step,
+                         const struct wtri_fields *quantities)
+{
+    for (size_t i = 0; i < quantities->count; i++) {
+        const struct wtri_field *const field = &quantities->of[i];
+        struct {
+            const void *process, *topic;
+            char argument[WTRI_NAME_SIZE];
+        } key = {step->track->process, step->role->topic, ""};
+        memcpy(key.argument, field->name, strnlen(field->name, sizeof key.argument));
+        uint64_t *const number =
+            wtri_table_obtain(&viewer->counters, &key, sizeof key, sizeof *number);
+        if (!number)
+            return -ENOMEM;
+        const bool is_new = *number == 0;
+        if (is_new)
+            *number = viewer->counters.count;
+        draw(viewer, step->track,
+             &(struct wtri_mark){.shape = WTRI_SHAPE_COUNTER,
+                                 .time = step->time,
+                                 .name = step->role->topic->title,
+                                 .category = step->record->tracepoint->definition.component,
+                                 .counter = *number,
+                                 .is_new = is_new,
+                                 .fields = field,
+                                 .field_count = 1});
+    }
+    return 0;
+}
+
+static void draw_step(struct viewer *viewer, const struct wtri_step *step,
+                      struct wtri_fields *fields)
+{
+    static const char *const cuts[] = {
+        [WTRI_CUT_OUTER_EXIT] = "no exit before that of an outer span",
+        [WTRI_CUT_LOSS] = "no exit before records were lost",
+        [WTRI_CUT_CLOCK] = "no exit before the clock was set back",
+        [WTRI_CUT_LIMIT] = "no exit before too many spans were open",
+        [WTRI_CUT_TRACE_END] = "no exit before the end of the trace",
+    };
+    const bool ends = step->kind == WTRI_STEP_END || step->kind == WTRI_STEP_CUT;
+    const struct wtri_role *const role = ends ? step->track->innermost->entry : step->role;
+    if (step->record)
+        wtri_fields_add_record(fields, step->record, ends ? role->tracepoint : NULL,
+                               &viewer->page.printer.outlet);
+    if (step->kind == WTRI_STEP_CUT || step->kind == WTRI_STEP_STRAY)
+        wtri_fields_add_string(fields, "@unmatched", "", ends ? cuts[step->cut] : "no entry");
+    struct wtri_mark mark = {.shape = ends                            ? WTRI_SHAPE_END
+                                      : step->kind == WTRI_STEP_BEGIN ? WTRI_SHAPE_BEGIN
+                                                                      : WTRI_SHAPE_INSTANT,
+                             .time = step->time,
+                             .name = role->topic->title,
+                             .category = role->tracepoint->definition.component,
+                             .fields = fields->of,
+                             .field_count = fields->count};
+    if (mark.shape == WTRI_SHAPE_INSTANT)
+        draw(viewer, step->track, &mark);
+    else
+        draw_edge(viewer, step->track, &mark);
+}
+
+static int take_step(const struct wtri_step *step, void *user)
+{
+    struct viewer *const viewer = user;
+    struct wtri_fields fields;
+    int error = 0;
+    fields.count = 0;
+    if (step->record && wtr_record_kind(step->record) == WTR_KIND_COUNTER)
+        wtri_fields_add_quantities(&fields, step->record);
+    if (step->kind == WTRI_STEP_TRACK)
+        name_track(viewer, step);
+    else if (step->kind == WTRI_STEP_LOSS)
+        draw_gap(viewer, step);
+    else if (fields.count > 0)
+        error = draw_counters(viewer, step, &fields);
+    else
+        draw_step(viewer, step, &fields);
+    return error ? error : viewer->page.printer.outlet.error;
+}
+
+int wtri_viewer_open(const struct wtri_dialect *dialect, const wtr_reader *reader, int fd,
+                     void **state)
+{
+    struct viewer *const viewer = *state = calloc(1, sizeof *viewer);
+    if (!viewer)
+        return -ENOMEM;
+    viewer->dialect = dialect;
+    viewer->spans = (struct wtri_spans){.reader = reader, .listener = take_step, .user = viewer};
+    viewer->page.printer.outlet.fd = fd;
+    return 0;
+}
+
+int wtri_viewer_add(const wtr_record *record, void *state)
+{
+    return wtri_spans_add(record, &((struct viewer *)state)->spans);
+}
+
+int wtri_viewer_close(void *state)
+{
+    struct viewer *const viewer = state;
+    struct wtri_outlet *const outlet = &viewer->page.printer.outlet;
+    const int error = wtri_spans_finish(&viewer->spans);
+    if (viewer->dialect->put_end) {
+        struct wtri_text text;
+        do {
+            text = wtri_outlet_text(outlet);
+            viewer->dialect->put_end(&viewer->page, &text);
+        } while (!wtri_outlet_keep(outlet, &text));
+    }
+    const int late_error = wtri_printer_close(&viewer->page.printer);
+    wtri_spans_free(&viewer->spans);
+    wtri_table_free(&viewer->counters);
+    free(viewer);
+    return error ? error : late_error;
+}

@@ -1,0 +1,13 @@
+/* The JSON form of a record's parts, for all outputs that are JSON. */
+#ifndef WTRI_JSON_H
+#define WTRI_JSON_H
+
+#include "core/record.h"
+
+/* As docs/formatting.md gives it. */
+void wtri_json_value(struct wtri_text *out, const struct wtri_value *value);
+
+/* Appends `before` as it is, and then the string, quoted. */
+void wtri_json_string(struct wtri_text *out, const char *before, const char *string);
+
+#endif

@@ -1,0 +1,33 @@
+/* Prints finished statistics. docs/stats.md describes both forms. */
+#ifndef WTRI_OUTPUT_STATS_H
+#define WTRI_OUTPUT_STATS_H
+
+#include "analysis/stats.h"
+#include "output/printer.h"
+
+struct wtri_report {
+    const struct wtri_stats *stats;
+    struct wtri_printer printer; /* for its outlet, which keeps any error, and its dates */
+};
+
+void wtri_report_text(struct wtri_report *report);
+void wtri_report_json(struct wtri_report *report);
+
+/* Appends one part of a report. Like a wtri_style_fn, it is called again if that did not fit. */
+typedef void (*wtri_part_fn)(struct wtri_report *report, const void *row, struct wtri_text *out);
+
+static inline void wtri_report_part(struct wtri_report *report, wtri_part_fn put, const void *row)
+{
+    struct wtri_text text;
+    do {
+        text = wtri_outlet_text(&report->printer.outlet);
+        put(report, row, &text);
+    } while (!wtri_outlet_keep(&report->printer.outlet, &text));
+}
+
+static inline void wtri_report_string(struct wtri_report *report, const char *string)
+{
+    wtri_outlet_write(&report->printer.outlet, string, strlen(string));
+}
+
+#endif

@@ -1,0 +1,128 @@
+/* The statistics as one JSON object on one line. */
+#include "output/json.h"
+#include "output/stats.h"
+
+static void put_number(struct wtri_text *out, const char *before, uint64_t number)
+{
+    wtri_text_string(out, before);
+    wtri_text_unsigned(out, number);
+}
+
+static void put_time(struct wtri_report *report, const char *before, int64_t time,
+                     struct wtri_text *out)
+{
+    wtri_text_printf(out, "%s\"", before);
+    wtri_print_time(&report->printer, time, out);
+    wtri_text_char(out, '"');
+}
+
+static void put_counts(struct wtri_text *out, const struct wtri_counts *counts)
+{
+    put_number(out, ",\"records\":", counts->records);
+    put_number(out, ",\"lost\":", counts->lost);
+    if (counts->lost_buffers > 0)
+        put_number(out, ",\"lost_buffers\":", counts->lost_buffers);
+}
+
+static void put_summary(struct wtri_report *report, const void *summary, struct wtri_text *out)
+{
+    const struct wtri_stats *const stats = summary;
+    if (stats->threads.table.count > 0) {
+        put_time(report, "{\"start\":", stats->pairing.start, out);
+        put_time(report, ",\"end\":", stats->pairing.end, out);
+    } else {
+        wtri_text_string(out, "{\"start\":null,\"end\":null");
+    }
+    put_number(out, ",\"duration_ns\":", wtri_stats_duration(stats));
+    put_counts(out, &stats->counts);
+    put_number(out, ",\"bytes\":", stats->bytes);
+}
+
+static void put_tracepoint(struct wtri_report *report, const void *item, struct wtri_text *out)
+{
+    const struct wtri_tracepoint_row *const row = item;
+    wtri_json_string(out, "{\"tracepoint\":", row->topic->label);
+    wtri_json_string(out, ",\"kind\":", wtri_kind_name(row->kind));
+    put_number(out, ",\"count\":", row->count);
+    if (wtri_stats_duration(report->stats) > 0)
+        wtri_text_printf(out, ",\"per_second\":%.9g", wtri_stats_rate(report->stats, row->count));
+    else
+        wtri_text_string(out, ",\"per_second\":null");
+    put_number(out, ",\"bytes\":", row->bytes);
+    wtri_text_printf(out, ",\"byte_share\":%.9g}",
+                     (double)row->bytes / (double)report->stats->bytes);
+}
+
+static void put_histogram(struct wtri_text *out, const struct wtri_histogram *histogram)
+{
+    const char *before = "{\"from_ns\":";
+    wtri_text_string(out, ",\"histogram\":[");
+    for (unsigned octave = 0; octave < WTRI_OCTAVE_COUNT; octave++) {
+        const uint64_t count = wtri_histogram_count_in(histogram, octave);
+        if (count == 0)
+            continue;
+        put_number(out, before, wtri_octave_start(octave));
+        put_number(out, ",\"count\":", count);
+        wtri_text_char(out, '}');
+        before = ",{\"from_ns\":";
+    }
+    wtri_text_char(out, ']');
+}
+
+static void put_span(struct wtri_report *report, const void *item, struct wtri_text *out)
+{
+    const struct wtri_span_row *const row = item;
+    const struct wtri_histogram *const durations = &row->durations;
+    wtri_json_string(out, "{\"tracepoint\":", row->topic->label);
+    put_number(out, ",\"count\":", durations->count);
+    put_number(out, ",\"unmatched_entries\":", row->unmatched_entries);
+    put_number(out, ",\"unmatched_exits\":", row->unmatched_exits);
+    put_number(out, ",\"total_ns\":", durations->total);
+    put_number(out, ",\"self_ns\":", row->self_time);
+    if (durations->count > 0) {
+        put_number(out, ",\"p50_ns\":", wtri_histogram_percentile(durations, 50));
+        put_number(out, ",\"p99_ns\":", wtri_histogram_percentile(durations, 99));
+        put_number(out, ",\"max_ns\":", durations->max);
+        put_time(report, ",\"slowest\":{\"time\":", row->slowest.start, out);
+        put_number(out, ",\"pid\":", row->slowest.pid);
+        put_number(out, ",\"tid\":", row->slowest.tid);
+        wtri_text_char(out, '}');
+    } else {
+        wtri_text_string(out, ",\"p50_ns\":null,\"p99_ns\":null,\"max_ns\":null,\"slowest\":null");
+    }
+    put_histogram(out, durations);
+    wtri_text_char(out, '}');
+}
+
+static void put_thread(struct wtri_report *report, const void *item, struct wtri_text *out)
+{
+    const struct wtri_thread_row *const row = item;
+    (void)report;
+    put_number(out, "{\"pid\":", row->process->pid);
+    put_number(out, ",\"tid\":", row->tid);
+    put_number(out, ",\"stream\":", row->stream);
+    wtri_json_string(out, ",\"process\":", row->process->name);
+    wtri_json_string(out, ",\"thread\":", row->name);
+    put_counts(out, &row->counts);
+    wtri_text_char(out, '}');
+}
+
+static void write_rows(struct wtri_report *report, const char *before, const struct wtri_rows *rows,
+                       wtri_part_fn put)
+{
+    wtri_report_string(report, before);
+    for (const void *const *row = rows->sorted; *row; row++) {
+        wtri_report_string(report, row > rows->sorted ? "," : "");
+        wtri_report_part(report, put, *row);
+    }
+}
+
+void wtri_report_json(struct wtri_report *report)
+{
+    const struct wtri_stats *const stats = report->stats;
+    wtri_report_part(report, put_summary, stats);
+    write_rows(report, ",\"tracepoints\":[", &stats->tracepoints, put_tracepoint);
+    write_rows(report, "],\"spans\":[", &stats->spans, put_span);
+    write_rows(report, "],\"threads\":[", &stats->threads, put_thread);
+    wtri_report_string(report, "]}\n");
+}

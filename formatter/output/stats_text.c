@@ -1,0 +1,159 @@
+/* The statistics as tables and histograms. Names come last in a line, so any length lines up. */
+#include "core/escape.h"
+#include "output/stats.h"
+
+#include <inttypes.h>
+
+enum {
+    BAR_WIDTH = 40,
+    DURATION_WIDTH = 9
+};
+
+/* Three significant digits, right-aligned in `width`. */
+static void put_duration(struct wtri_text *out, uint64_t nanoseconds, int width)
+{
+    static const char *const units[] = {"ns", "us", "ms", "s"};
+    double value = (double)nanoseconds;
+    size_t unit = 0;
+    for (; value >= 999.5 && unit + 1 < WTRI_COUNT(units); unit++)
+        value /= 1000;
+    const int decimals = unit == 0 || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
+    const int digits = width > 0 ? width - 2 - (int)strlen(units[unit]) : 0;
+    wtri_text_printf(out, " %*.*f %s", digits, decimals, value, units[unit]);
+}
+
+static void put_name(struct wtri_text *out, const char *before, const char *name)
+{
+    wtri_text_string(out, before);
+    wtri_escape_line(out, *name ? name : "-", *name ? strlen(name) : 1);
+}
+
+static void put_lost_buffers(struct wtri_text *out, const struct wtri_counts *counts)
+{
+    if (counts->lost_buffers > 0)
+        wtri_text_printf(out, " (and %" PRIu64 " buffers lost)", counts->lost_buffers);
+}
+
+static void put_summary(struct wtri_report *report, const void *summary, struct wtri_text *out)
+{
+    const struct wtri_stats *const stats = summary;
+    wtri_text_printf(out, "%" PRIu64 " records, %" PRIu64 " bytes, %" PRIu64 " lost",
+                     stats->counts.records, stats->bytes, stats->counts.lost);
+    put_lost_buffers(out, &stats->counts);
+    if (stats->threads.table.count > 0) {
+        wtri_text_string(out, ", in");
+        put_duration(out, wtri_stats_duration(stats), 0);
+        wtri_text_string(out, " from ");
+        wtri_print_time(&report->printer, stats->pairing.start, out);
+    }
+    wtri_text_char(out, '\n');
+}
+
+static void put_tracepoint(struct wtri_report *report, const void *item, struct wtri_text *out)
+{
+    const struct wtri_tracepoint_row *const row = item;
+    wtri_text_printf(out, "%11" PRIu64, row->count);
+    if (wtri_stats_duration(report->stats) > 0) {
+        const double rate = wtri_stats_rate(report->stats, row->count);
+        wtri_text_printf(out, rate < 100 ? " %11.3g" : " %11.0f", rate);
+    } else {
+        wtri_text_printf(out, " %11s", "-");
+    }
+    wtri_text_printf(out, " %12" PRIu64 " %5.1f%%  %-9s", row->bytes,
+                     100 * (double)row->bytes / (double)report->stats->bytes,
+                     wtri_kind_name(row->kind));
+    put_name(out, "  ", row->topic->title);
+    wtri_text_char(out, '\n');
+}
+
+static void put_span(struct wtri_report *report, const void *item, struct wtri_text *out)
+{
+    const struct wtri_span_row *const row = item;
+    const struct wtri_histogram *const durations = &row->durations;
+    const uint64_t times[] = {durations->total, row->self_time,
+                              wtri_histogram_percentile(durations, 50),
+                              wtri_histogram_percentile(durations, 99), durations->max};
+    (void)report;
+    wtri_text_printf(out, "%11" PRIu64, durations->count);
+    for (size_t i = 0; i < WTRI_COUNT(times); i++) {
+        if (durations->count > 0)
+            put_duration(out, times[i], DURATION_WIDTH);
+        else
+            wtri_text_printf(out, "%*s", DURATION_WIDTH, "-");
+    }
+    wtri_text_printf(out, " %8" PRIu64 " %8" PRIu64, row->unmatched_entries, row->unmatched_exits);
+    put_name(out, "  ", row->topic->title);
+    wtri_text_char(out, '\n');
+}
+
+static void put_bars(struct wtri_text *out, const struct wtri_histogram *histogram)
+{
+    const unsigned first = wtri_octave_of(histogram->min);
+    const unsigned last = wtri_octave_of(histogram->max);
+    uint64_t tallest = 1;
+    for (unsigned octave = first; octave <= last; octave++)
+        tallest = wtri_max(tallest, wtri_histogram_count_in(histogram, octave));
+    for (unsigned octave = first; octave <= last; octave++) {
+        const uint64_t count = wtri_histogram_count_in(histogram, octave);
+        const size_t length = (count * BAR_WIDTH + tallest - 1) / tallest; /* an outlier shows */
+        wtri_text_string(out, "  >=");
+        put_duration(out, wtri_octave_start(octave), DURATION_WIDTH);
+        wtri_text_printf(out, " %11" PRIu64 " |", count);
+        wtri_text_repeat(out, '#', length);
+        wtri_text_char(out, '\n');
+    }
+}
+
+static void put_histogram(struct wtri_report *report, const void *item, struct wtri_text *out)
+{
+    const struct wtri_span_row *const row = item;
+    if (row->durations.count == 0)
+        return;
+    put_name(out, "\n", row->topic->title);
+    wtri_text_string(out, ": slowest");
+    put_duration(out, row->durations.max, 0);
+    wtri_text_string(out, " at ");
+    wtri_print_time(&report->printer, row->slowest.start, out);
+    wtri_text_printf(out, " in %" PRIu32 "/%" PRIu64 "\n", row->slowest.pid, row->slowest.tid);
+    if (row->durations.count > 1)
+        put_bars(out, &row->durations);
+}
+
+static void put_thread(struct wtri_report *report, const void *item, struct wtri_text *out)
+{
+    const struct wtri_thread_row *const row = item;
+    (void)report;
+    wtri_text_printf(out, "%11" PRIu64 " %11" PRIu64 " %8" PRIu32 " %8" PRIu64 " %7" PRIu64,
+                     row->counts.records, row->counts.lost, row->process->pid, row->tid,
+                     row->stream);
+    put_name(out, "  ", row->process->name);
+    put_name(out, "/", row->name);
+    put_lost_buffers(out, &row->counts);
+    wtri_text_char(out, '\n');
+}
+
+void wtri_report_text(struct wtri_report *report)
+{
+    const struct wtri_stats *const stats = report->stats;
+    const struct {
+        const struct wtri_rows *rows;
+        wtri_part_fn put;
+        const char *heading;
+    } sections[] = {
+        {&stats->tracepoints, put_tracepoint,
+         "\n      COUNT  PER SECOND        BYTES  SHARE  KIND       TRACEPOINT\n"},
+        {&stats->spans, put_span,
+         "\n      COUNT    TOTAL     SELF      P50      P99      MAX  NO EXIT NO ENTRY  SPAN\n"},
+        {&stats->spans, put_histogram, ""},
+        {&stats->threads, put_thread,
+         "\n    RECORDS        LOST      PID      TID  STREAM  PROCESS/THREAD\n"},
+    };
+    wtri_report_part(report, put_summary, stats);
+    for (size_t i = 0; i < WTRI_COUNT(sections); i++) {
+        const void *const *row = sections[i].rows->sorted;
+        if (*row)
+            wtri_report_string(report, sections[i].heading);
+        for (; *row; row++)
+            wtri_report_part(report, sections[i].put, *row);
+    }
+}

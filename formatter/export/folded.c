@@ -18,16 +18,24 @@ struct folded {
     struct wtri_outlet outlet;
 };
 
-/* The format has no quoting, so a semicolon is escaped like a control character. */
+/* A semicolon would end the frame, and a number after a space can pass for a second weight. */
+static bool is_syntax(const char *at)
+{
+    return at[0] == ';' || (at[0] == ' ' && at[1] >= '0' && at[1] <= '9');
+}
+
+/* The format has no quoting, so those are escaped like control characters. */
 static void put_frame(struct wtri_text *out, const char *title)
 {
-    for (;; title++) {
-        const size_t size = strcspn(title, ";");
-        wtri_escape_line(out, title, size);
-        if (!*(title += size))
-            return;
-        wtri_text_string(out, "\\x3b");
+    const char *at = title;
+    for (; *at; at++) {
+        if (is_syntax(at)) {
+            wtri_escape_line(out, title, (size_t)(at - title));
+            wtri_text_printf(out, "\\x%02x", (unsigned)*at);
+            title = at + 1;
+        }
     }
+    wtri_escape_line(out, title, (size_t)(at - title));
 }
 
 static void put_stack(struct wtri_text *out, const uint64_t *weight)

@@ -65,12 +65,16 @@ static uint64_t process_uuid(const struct wtri_mark *mark)
     return UINT64_C(1) << 32 | mark->place.pid;
 }
 
+static uint64_t series_uuid(const struct wtri_series *series)
+{
+    return (UINT64_C(2) << 32) + series->number;
+}
+
 static uint64_t track_uuid(const struct wtri_mark *mark)
 {
-    if (mark->shape == WTRI_SHAPE_PROCESS)
-        return process_uuid(mark);
-    return mark->shape == WTRI_SHAPE_COUNTER ? (UINT64_C(2) << 32) + mark->counter
-                                             : mark->place.tid;
+    if (mark->shape == WTRI_SHAPE_COUNTER)
+        return series_uuid(mark->series);
+    return mark->shape == WTRI_SHAPE_PROCESS ? process_uuid(mark) : mark->place.tid;
 }
 
 /* A protobuf string must be UTF-8. */
@@ -229,14 +233,28 @@ static void put_event(struct wtri_text *out, const struct wtri_mark *mark)
     wtri_proto_close(out, packet);
 }
 
+/* A counter track has one series, so the mark is taken apart. */
+static void put_counter(struct wtri_text *out, const struct wtri_mark *mark)
+{
+    struct wtri_mark part = *mark;
+    part.field_count = 1;
+    for (size_t i = 0; i < mark->field_count; i++, part.fields++, part.series++) {
+        if (part.series->is_new)
+            put_descriptor(out, &part);
+        put_event(out, &part);
+    }
+}
+
 static void put_mark(const struct wtri_page *page, const struct wtri_mark *mark,
                      struct wtri_text *out)
 {
     if (page->marks == 0)
         put_clocks(out, page->start);
-    if (mark->shape < WTRI_SHAPE_BEGIN || mark->is_new)
+    if (mark->shape < WTRI_SHAPE_BEGIN)
         put_descriptor(out, mark);
-    if (mark->shape >= WTRI_SHAPE_BEGIN)
+    else if (mark->shape == WTRI_SHAPE_COUNTER)
+        put_counter(out, mark);
+    else
         put_event(out, mark);
 }
 

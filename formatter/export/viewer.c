@@ -8,7 +8,6 @@
 
 enum {
     REAL_IDS = 1 << 22, /* Linux gives out no more; made-up ones follow */
-    NUDGE_MAX = 1000,   /* in nanoseconds; a longer way back is a clock that was set */
     NAME_SIZE = WTRI_TRACK_NAME_MAX + 64
 };
 
@@ -21,7 +20,7 @@ struct viewer {
     const struct wtri_dialect *dialect;
     struct wtri_spans spans;
     struct wtri_page page;
-    struct wtri_table counters; /* from process, topic and argument to a number */
+    struct wtri_table series; /* from process, topic and argument to a number */
     struct ids pids, tids;
 };
 
@@ -55,7 +54,7 @@ static void draw(struct viewer *viewer, const struct wtri_track *track, struct w
  */
 static void draw_edge(struct viewer *viewer, struct wtri_track *track, struct wtri_mark *mark)
 {
-    if ((uint64_t)track->user.time - (uint64_t)mark->time < NUDGE_MAX)
+    if (mark->time < track->user.time)
         mark->time = track->user.time;
     track->user.time = (int64_t)((uint64_t)mark->time + (mark->shape == WTRI_SHAPE_BEGIN));
     draw(viewer, track, mark);
@@ -82,8 +81,10 @@ static void name_track(struct viewer *viewer, const struct wtri_step *step)
     struct wtri_text text = {name, 0, sizeof name};
     if (!track->process->user)
         name_process(viewer, step);
-    if (!track->user.id)
+    if (!track->user.id) {
         track->user.id = claim(&viewer->tids, track->tid);
+        track->user.time = track->time;
+    }
     if (track->is_task)
         wtri_text_printf(&text, track->id < REAL_IDS ? "task %" PRIu64 : "task 0x%" PRIx64,
                          track->id);
@@ -122,34 +123,34 @@ static void draw_gap(struct viewer *viewer, const struct wtri_step *step)
                 .shape = WTRI_SHAPE_END, .time = step->time, .name = name, .category = "lost"});
 }
 
-/* Several quantities in one record are a counter each. */
-static int draw_counters(struct viewer *viewer, const struct wtri_step *step,
-                         const struct wtri_fields *quantities)
+static int draw_counter(struct viewer *viewer, const struct wtri_step *step,
+                        const struct wtri_fields *quantities)
 {
+    struct wtri_series series[WTRI_ARGS_MAX];
     for (size_t i = 0; i < quantities->count; i++) {
-        const struct wtri_field *const field = &quantities->of[i];
+        const char *const name = quantities->of[i].name;
         struct {
             const void *process, *topic;
             char argument[WTRI_NAME_SIZE];
         } key = {step->track->process, step->role->topic, ""};
-        memcpy(key.argument, field->name, strnlen(field->name, sizeof key.argument));
+        memcpy(key.argument, name, strnlen(name, sizeof key.argument));
         uint64_t *const number =
-            wtri_table_obtain(&viewer->counters, &key, sizeof key, sizeof *number);
+            wtri_table_obtain(&viewer->series, &key, sizeof key, sizeof *number);
         if (!number)
             return -ENOMEM;
-        const bool is_new = *number == 0;
-        if (is_new)
-            *number = viewer->counters.count;
-        draw(viewer, step->track,
-             &(struct wtri_mark){.shape = WTRI_SHAPE_COUNTER,
-                                 .time = step->time,
-                                 .name = step->role->topic->title,
-                                 .category = step->record->tracepoint->definition.component,
-                                 .counter = *number,
-                                 .is_new = is_new,
-                                 .fields = field,
-                                 .field_count = 1});
+        series[i].is_new = *number == 0;
+        if (series[i].is_new)
+            *number = viewer->series.count;
+        series[i].number = *number;
     }
+    draw(viewer, step->track,
+         &(struct wtri_mark){.shape = WTRI_SHAPE_COUNTER,
+                             .time = step->time,
+                             .name = step->role->topic->title,
+                             .category = step->record->tracepoint->definition.component,
+                             .fields = quantities->of,
+                             .field_count = quantities->count,
+                             .series = series});
     return 0;
 }
 
@@ -190,6 +191,8 @@ static int take_step(const struct wtri_step *step, void *user)
     struct wtri_fields fields;
     int error = 0;
     fields.count = 0;
+    if (step->record && step->time < step->track->time)
+        step->track->user.time = step->time; /* the clock was set back */
     if (step->record && wtr_record_kind(step->record) == WTR_KIND_COUNTER)
         wtri_fields_add_quantities(&fields, step->record);
     if (step->kind == WTRI_STEP_TRACK)
@@ -197,7 +200,7 @@ static int take_step(const struct wtri_step *step, void *user)
     else if (step->kind == WTRI_STEP_LOSS)
         draw_gap(viewer, step);
     else if (fields.count > 0)
-        error = draw_counters(viewer, step, &fields);
+        error = draw_counter(viewer, step, &fields);
     else
         draw_step(viewer, step, &fields);
     return error ? error : viewer->page.printer.outlet.error;
@@ -234,7 +237,7 @@ int wtri_viewer_close(void *state)
     }
     const int late_error = wtri_printer_close(&viewer->page.printer);
     wtri_spans_free(&viewer->spans);
-    wtri_table_free(&viewer->counters);
+    wtri_table_free(&viewer->series);
     free(viewer);
     return error ? error : late_error;
 }

@@ -20,7 +20,7 @@ enum wtri_shape {
     WTRI_SHAPE_BEGIN,
     WTRI_SHAPE_END, /* of the innermost slice, which is never empty */
     WTRI_SHAPE_INSTANT,
-    WTRI_SHAPE_COUNTER /* a value of the process; its one field is a finite number */
+    WTRI_SHAPE_COUNTER /* of the process; its fields are finite numbers */
 };
 
 struct wtri_field {
@@ -28,15 +28,20 @@ struct wtri_field {
     struct wtri_value value;
 };
 
+/* The values of one argument of a counter, in one process. */
+struct wtri_series {
+    uint64_t number;
+    bool is_new;
+};
+
 struct wtri_mark {
     enum wtri_shape shape;
     int64_t time;
     struct wtri_place place;
     const char *name, *category;
-    uint64_t counter; /* which one; from 1 */
-    bool is_new;      /* this is that counter's first value */
     const struct wtri_field *fields;
     size_t field_count;
+    const struct wtri_series *series; /* of a counter: one for each field */
 };
 
 struct wtri_page {

@@ -85,10 +85,24 @@ Test(chrome, each_number_of_a_counter_is_a_series_and_the_rest_are_instants)
     WTR_COUNTER(pool, state, "busy=%d load=%g", 4, 0.5);
     assert_count(wtr_snap("t.wtr"), 0);
     assert_text(events("t.wtr", "select(.cat == \"pool\") | [.ph, .name, .args]"),
-                "[\"C\",\"pool.state\",{\"busy\":3}]\n"
-                "[\"C\",\"pool.state\",{\"load\":0.5}]\n"
+                "[\"C\",\"pool.state\",{\"busy\":3,\"load\":0.5}]\n"
                 "[\"i\",\"pool.load\",{\"load\":\"inf\"}]\n"
                 "[\"i\",\"pool.state\",null]\n");
+}
+
+Test(chrome, slices_stay_in_order_under_a_coarse_clock_and_follow_one_that_is_set_back)
+{
+    script_open("t.wtr", "app");
+    for (int i = 0; i < 4000; i++)
+        script_add((struct cue){10, 1, i % 2 ? "<a.f" : ">a.f", 0});
+    script_add((struct cue){15, 1, "=", 2000000000});
+    script_add((struct cue){20, 1, ">a.g", 0});
+    script_close();
+    output_of("wraptrace export --to chrome t.wtr -o t.json");
+    assert_text(output_of("jq -c '.traceEvents | (map(select(.name == \"a.f\").ts * 1000 | round) "
+                          "== [range(4000) | (. + 1) / 2 | floor]), "
+                          "map(select(.name == \"a.g\").ts)[0]' t.json"),
+                "true\n-1999999.99\n");
 }
 
 Test(chrome, a_trace_without_records_is_valid)

@@ -20,7 +20,8 @@ Test(folded, a_span_without_exit_is_a_frame_without_weight)
 Test(folded, a_name_cannot_break_the_format)
 {
     SCRIPT("t.wtr", {10, 1, ">;a.b;\n\xff 1", 0}, {20, 1, "<;a.b;\n\xff 1", 0});
-    assert_text(output_of("wraptrace export --to folded t.wtr"), "\\x3ba.b\\x3b\\n\\xff 1 10\n");
+    assert_text(output_of("wraptrace export --to folded t.wtr"),
+                "\\x3ba.b\\x3b\\n\\xff\\x201 10\n");
 }
 
 Test(folded, a_deep_stack_keeps_its_inner_frames_and_all_its_time)

@@ -2,7 +2,7 @@
 
 SUITE(perfetto);
 
-/* A line for each packet, as protoc decodes it, with times in nanoseconds of the day's first ms. */
+/* A line for each packet, as protoc decodes it, with the times of a script as it gave them. */
 static const char *packets(const char *input)
 {
     require("command -v protoc", "protoc is not installed");

@@ -39,7 +39,7 @@ uint64_t wtri_histogram_percentile(const struct wtri_histogram *histogram, unsig
     if (rank <= 1)
         return histogram->min;
     unsigned index = 0;
-    for (; rank > wtri_histogram_count_in(histogram, index); index++)
+    for (; !histogram->octaves[index] || rank > histogram->octaves[index]->count; index++)
         rank -= wtri_histogram_count_in(histogram, index);
     const uint64_t *const bins = histogram->octaves[index]->bins;
     size_t bin = 0;

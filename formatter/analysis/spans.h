@@ -2,8 +2,8 @@
  * Pairs entries with exits, and tells a listener what happens as a series of steps.
  *
  * Spans nest on a track, which is a stream or a task of one process. Every span that begins is
- * either ended by its exit or cut, innermost first. Only one that ended has a duration: whenever
- * records may be missing between an entry and an exit, the span is cut and the exit is a stray.
+ * either ended by its exit or cut, innermost first. Only one that ended has a duration: if the
+ * trace reports a loss between an entry and an exit, the span is cut and the exit is a stray.
  *
  * Memory is bounded by the limits below. Reaching one cuts spans too, and never pairs them wrongly.
  */

@@ -59,7 +59,7 @@ enum {
     BOOTTIME = 6
 };
 
-/* The top bits of a uuid keep the three kinds of id apart. */
+/* The upper half of a uuid keeps tids, pids and the numbers of series apart. */
 static uint64_t process_uuid(const struct wtri_mark *mark)
 {
     return UINT64_C(1) << 32 | mark->place.pid;
@@ -151,18 +151,13 @@ static void describe_counter(struct wtri_text *out, const struct wtri_mark *mark
     wtri_proto_close(out, wtri_proto_open(out, TRACK_COUNTER));
 }
 
-static void put_descriptor(struct wtri_text *out, const struct wtri_mark *mark)
+static void put_descriptor(struct wtri_text *out, const struct wtri_mark *mark,
+                           void (*describe)(struct wtri_text *, const struct wtri_mark *))
 {
-    static void (*const describe[])(struct wtri_text *, const struct wtri_mark *) = {
-        [WTRI_SHAPE_PROCESS] = describe_process,
-        [WTRI_SHAPE_THREAD] = describe_thread,
-        [WTRI_SHAPE_TASK] = describe_task,
-        [WTRI_SHAPE_COUNTER] = describe_counter,
-    };
     const size_t packet = open_packet(out);
     const size_t descriptor = wtri_proto_open(out, PACKET_TRACK_DESCRIPTOR);
     wtri_proto_integer(out, TRACK_UUID, track_uuid(mark));
-    describe[mark->shape](out, mark);
+    describe(out, mark);
     wtri_proto_close(out, descriptor);
     wtri_proto_close(out, packet);
 }
@@ -240,7 +235,7 @@ static void put_counter(struct wtri_text *out, const struct wtri_mark *mark)
     part.field_count = 1;
     for (size_t i = 0; i < mark->field_count; i++, part.fields++, part.series++) {
         if (part.series->is_new)
-            put_descriptor(out, &part);
+            put_descriptor(out, &part, describe_counter);
         put_event(out, &part);
     }
 }
@@ -250,8 +245,12 @@ static void put_mark(const struct wtri_page *page, const struct wtri_mark *mark,
 {
     if (page->marks == 0)
         put_clocks(out, page->start);
-    if (mark->shape < WTRI_SHAPE_BEGIN)
-        put_descriptor(out, mark);
+    if (mark->shape == WTRI_SHAPE_PROCESS)
+        put_descriptor(out, mark, describe_process);
+    else if (mark->shape == WTRI_SHAPE_THREAD)
+        put_descriptor(out, mark, describe_thread);
+    else if (mark->shape == WTRI_SHAPE_TASK)
+        put_descriptor(out, mark, describe_task);
     else if (mark->shape == WTRI_SHAPE_COUNTER)
         put_counter(out, mark);
     else

@@ -154,8 +154,7 @@ static int draw_counter(struct viewer *viewer, const struct wtri_step *step,
     return 0;
 }
 
-static void draw_step(struct viewer *viewer, const struct wtri_step *step,
-                      struct wtri_fields *fields)
+static void draw_step(struct viewer *viewer, const struct wtri_step *step)
 {
     static const char *const cuts[] = {
         [WTRI_CUT_OUTER_EXIT] = "no exit before that of an outer span",
@@ -166,43 +165,53 @@ static void draw_step(struct viewer *viewer, const struct wtri_step *step,
     };
     const bool ends = step->kind == WTRI_STEP_END || step->kind == WTRI_STEP_CUT;
     const struct wtri_role *const role = ends ? step->track->innermost->entry : step->role;
+    struct wtri_fields fields;
+    fields.count = 0;
     if (step->record)
-        wtri_fields_add_record(fields, step->record, ends ? role->tracepoint : NULL,
+        wtri_fields_add_record(&fields, step->record, ends ? role->tracepoint : NULL,
                                &viewer->page.printer.outlet);
     if (step->kind == WTRI_STEP_CUT || step->kind == WTRI_STEP_STRAY)
-        wtri_fields_add_string(fields, "@unmatched", "", ends ? cuts[step->cut] : "no entry");
+        wtri_fields_add_string(&fields, "@unmatched", "", ends ? cuts[step->cut] : "no entry");
     struct wtri_mark mark = {.shape = ends                            ? WTRI_SHAPE_END
                                       : step->kind == WTRI_STEP_BEGIN ? WTRI_SHAPE_BEGIN
                                                                       : WTRI_SHAPE_INSTANT,
                              .time = step->time,
                              .name = role->topic->title,
                              .category = role->tracepoint->definition.component,
-                             .fields = fields->of,
-                             .field_count = fields->count};
+                             .fields = fields.of,
+                             .field_count = fields.count};
     if (mark.shape == WTRI_SHAPE_INSTANT)
         draw(viewer, step->track, &mark);
     else
         draw_edge(viewer, step->track, &mark);
 }
 
+static int draw_record(struct viewer *viewer, const struct wtri_step *step)
+{
+    const wtr_kind kind = wtr_record_kind(step->record);
+    if (step->time < step->track->time)
+        step->track->user.time = step->time; /* the clock was set back, so the edges follow */
+    if (kind == WTR_KIND_COUNTER) {
+        struct wtri_fields quantities;
+        quantities.count = 0;
+        wtri_fields_add_quantities(&quantities, step->record);
+        if (quantities.count > 0)
+            return draw_counter(viewer, step, &quantities);
+    }
+    (kind == WTR_KIND_LOST ? draw_gap : draw_step)(viewer, step);
+    return 0;
+}
+
 static int take_step(const struct wtri_step *step, void *user)
 {
     struct viewer *const viewer = user;
-    struct wtri_fields fields;
     int error = 0;
-    fields.count = 0;
-    if (step->record && step->time < step->track->time)
-        step->track->user.time = step->time; /* the clock was set back */
-    if (step->record && wtr_record_kind(step->record) == WTR_KIND_COUNTER)
-        wtri_fields_add_quantities(&fields, step->record);
     if (step->kind == WTRI_STEP_TRACK)
         name_track(viewer, step);
-    else if (step->kind == WTRI_STEP_LOSS)
-        draw_gap(viewer, step);
-    else if (fields.count > 0)
-        error = draw_counter(viewer, step, &fields);
+    else if (step->kind == WTRI_STEP_CUT)
+        draw_step(viewer, step);
     else
-        draw_step(viewer, step, &fields);
+        error = draw_record(viewer, step);
     return error ? error : viewer->page.printer.outlet.error;
 }
 

@@ -123,6 +123,37 @@ Test(spans, recursion_beyond_the_limit_pairs_only_the_inner_levels)
                                            WTRI_DEPTH_MAX, WTRI_DEPTH_MAX));
 }
 
+Test(spans, any_jumble_of_records_is_accounted_for_alike_in_all_outputs)
+{
+    static const char *const whats[] = {">a.f", "<a.f",         ">a.g",
+                                        "<a.g", ">a.F_Entry#1", "<a.Fail#2"};
+    uint64_t random = 1;
+    uint64_t counts[2] = {0, 0};
+    script_open("t.wtr", "app");
+    for (uint64_t i = 0; i < 5000; i++) {
+        const uint64_t stream = 1 + next_random(&random) % 3;
+        const size_t what = next_random(&random) % COUNT(whats);
+        if (i % 97 == 0)
+            script_add((struct cue){1 + i / 2, stream, "?", 1});
+        script_add((struct cue){1 + i / 2, stream, whats[what], next_random(&random) % 3});
+        counts[what % 2]++;
+    }
+    script_close();
+    output_of("wraptrace stats --json t.wtr >s.json; wraptrace export --to chrome t.wtr >c.json");
+    assert_text(output_of("jq '.spans | (map(.count + .unmatched_entries), "
+                          "map(.count + .unmatched_exits)) | add' s.json"),
+                text_of("%" PRIu64 "\n%" PRIu64 "\n", counts[0], counts[1]));
+    assert_text(
+        output_of("wraptrace export --to folded t.wtr | awk '{ n += $NF } END { print n }'"),
+        output_of("jq '.spans | map(.self_ns) | add' s.json"));
+    /* On each track, the edges are in order of time and every end closes the latest begin. */
+    assert_text(output_of("jq -c '.traceEvents | map(select(.ph == \"B\" or .ph == \"E\")) | "
+                          "group_by(.tid) | map((map(.ts) | . == sort), reduce .[] as $e ([]; "
+                          "if $e.ph == \"E\" and .[-1] == $e.name then .[:-1] "
+                          "else . + [$e.name] end) == []) | [length, all]' c.json"),
+                "[10,true]\n");
+}
+
 static void assert_small(void)
 {
 #ifndef __SANITIZE_ADDRESS__

@@ -49,8 +49,8 @@ static void draw(struct viewer *viewer, const struct wtri_track *track, struct w
 }
 
 /*
- * Viewers sort by time, and speedscope puts an end before a begin at the same time, which leaves an
- * empty slice open for ever. So whatever follows a begin comes at least a nanosecond later.
+ * A viewer that sorts by time may put the end of an empty slice before its begin, and leave it open
+ * for ever. So the edge that follows a begin comes at least a nanosecond later.
  */
 static void draw_edge(struct viewer *viewer, struct wtri_track *track, struct wtri_mark *mark)
 {

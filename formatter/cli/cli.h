@@ -59,8 +59,8 @@ struct verb {
     enum status (*run)(const struct arguments *arguments);
 };
 
-extern const struct verb verb_record, verb_format, verb_tail, verb_list, verb_check, verb_ctl,
-    verb_gen;
+extern const struct verb verb_record, verb_format, verb_tail, verb_list, verb_check, verb_stats,
+    verb_export, verb_ctl, verb_gen;
 
 /* flags.c. `argv[0]` is the verb. */
 enum status parse_arguments(const struct verb *verb, int argc, char **argv, struct arguments *out);

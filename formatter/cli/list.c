@@ -2,6 +2,7 @@
 
 #include "core/escape.h"
 #include "core/spec.h"
+#include "output/json.h"
 
 #include <search.h>
 #include <stdio.h>
@@ -23,16 +24,10 @@ static int compare(const void *first, const void *second)
     return order != 0 ? order : a->kind - b->kind;
 }
 
-static void put_json_string(struct wtri_text *out, const char *before, const char *string)
-{
-    wtri_text_string(out, before);
-    wtri_escape_json(out, string, strlen(string));
-}
-
 static void describe_as_json(entry tracepoint, struct wtri_text *out)
 {
     const struct wtri_definition *const definition = &tracepoint->definition;
-    put_json_string(out, "{\"tracepoint\":", tracepoint->label);
+    wtri_json_string(out, "{\"tracepoint\":", tracepoint->label);
     wtri_text_printf(out, ",\"number\":%u,\"kind\":\"%s\",\"level\":%u,\"groups\":[",
                      definition->number, wtri_kind_name(definition->kind), definition->level);
     const char *separator = "";
@@ -41,11 +36,11 @@ static void describe_as_json(entry tracepoint, struct wtri_text *out)
         wtri_escape_json(out, at, strcspn(at, ", "));
         separator = ",";
     }
-    put_json_string(out, "],\"template\":", definition->format);
+    wtri_json_string(out, "],\"template\":", definition->format);
     wtri_text_string(out, ",\"args\":[");
     for (size_t i = 0; i < definition->arg_count; i++)
-        put_json_string(out, i > 0 ? "," : "", definition->arg_names[i]);
-    put_json_string(out, "],\"file\":", definition->file);
+        wtri_json_string(out, i > 0 ? "," : "", definition->arg_names[i]);
+    wtri_json_string(out, "],\"file\":", definition->file);
     wtri_text_printf(out, ",\"line\":%u}", definition->line);
 }
 

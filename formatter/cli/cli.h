@@ -49,7 +49,8 @@ struct verb {
     enum status (*run)(const struct arguments *arguments);
 };
 
-extern const struct verb verb_record, verb_format, verb_tail, verb_list, verb_check, verb_ctl;
+extern const struct verb verb_record, verb_format, verb_tail, verb_list, verb_check, verb_export,
+    verb_ctl;
 
 /* flags.c. `argv[0]` is the verb. */
 enum status parse_arguments(const struct verb *verb, int argc, char **argv, struct arguments *out);

@@ -4,8 +4,8 @@
 #include <signal.h>
 #include <stdio.h>
 
-static const struct verb *const verbs[] = {&verb_record, &verb_format, &verb_tail,
-                                           &verb_list,   &verb_check,  &verb_ctl};
+static const struct verb *const verbs[] = {&verb_record, &verb_format, &verb_tail, &verb_list,
+                                           &verb_check,  &verb_export, &verb_ctl};
 
 static void print_overview(void)
 {

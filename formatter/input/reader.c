@@ -280,6 +280,14 @@ const struct wtri_origin *wtri_reader_origin(const wtr_reader *reader)
     return &reader->current->input->origin;
 }
 
+size_t wtri_reader_origin_count(const wtr_reader *reader)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < reader->count; i++)
+        count += reader->feeds[i].input != NULL;
+    return count;
+}
+
 const struct wtri_catalog *wtri_reader_catalog(const wtr_reader *reader, size_t input)
 {
     static const struct wtri_catalog none;

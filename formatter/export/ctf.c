@@ -1,0 +1,217 @@
+/*
+ * The exporters for CTF 1.8 and CTF 2. All threads share one data stream, so nothing is kept for a
+ * thread. Time must not go back within a stream; where wall time does, another stream takes over.
+ * A class is declared when its first event comes, and a packet is what the outlet writes at once.
+ */
+#include "export/ctf_metadata.h"
+#include "export/export.h"
+#include "export/roster.h"
+#include "export/stand_in.h"
+#include "output/outlet.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    STREAMS_KEPT = 16,     /* to be continued, since readers open all streams at once */
+    CLASSES_PLENTY = 16384 /* from here on, empty strings get no new classes */
+};
+
+struct stream {
+    size_t number;
+    struct wtri_ctf_packet packet; /* the latest */
+};
+
+struct ctf {
+    const struct wtri_ctf_language *language;
+    int directory;
+    struct wtri_outlet metadata, data;
+    struct wtri_roster roster;
+    struct wtri_map classes; /* by the roster's number: maps from a variant to its class's id */
+    uint32_t class_count;
+    struct wtri_stand_in stand_in;
+    struct stream streams[STREAMS_KEPT];
+    struct stream *stream; /* where `data` goes; NULL before the first event */
+    size_t stream_count;
+};
+
+static const struct wtri_allocator *const heap = &wtri_libc_allocator;
+
+static int open_file(const struct ctf *ctf, const char *name, struct wtri_outlet *outlet)
+{
+    outlet->fd = openat(ctf->directory, name, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+    if (outlet->fd < 0)
+        outlet->error = -errno;
+    return outlet->error;
+}
+
+static int close_file(struct wtri_outlet *outlet)
+{
+    wtri_outlet_close(outlet);
+    if (outlet->fd >= 0 && close(outlet->fd) != 0 && !outlet->error)
+        outlet->error = -errno;
+    outlet->fd = -1;
+    return outlet->error;
+}
+
+static int open_stream(struct ctf *ctf, struct stream *stream)
+{
+    char name[32];
+    (void)snprintf(name, sizeof name, "stream_%zu", stream->number);
+    ctf->stream = stream;
+    return open_file(ctf, name, &ctf->data);
+}
+
+/* Readers count losses from one packet to the next, so a stream starts with an empty one. */
+static int start_stream(struct ctf *ctf, uint64_t time)
+{
+    struct stream *const stream = &ctf->streams[ctf->stream_count % STREAMS_KEPT];
+    uint8_t empty[WTRI_CTF_PACKET_START];
+    *stream = (struct stream){ctf->stream_count++, {.begin = time, .end = time}};
+    wtri_ctf_packet_encode(&stream->packet, sizeof empty, empty);
+    open_stream(ctf, stream);
+    wtri_outlet_write(&ctf->data, empty, sizeof empty);
+    return wtri_outlet_flush(&ctf->data);
+}
+
+/* Goes on in a stream that has nothing later than `time`. */
+static int change_stream(struct ctf *ctf, uint64_t time)
+{
+    if (close_file(&ctf->data) != 0)
+        return ctf->data.error;
+    for (size_t i = 0; i < wtri_min(ctf->stream_count, STREAMS_KEPT); i++)
+        if (ctf->streams[i].packet.end <= time)
+            return open_stream(ctf, &ctf->streams[i]);
+    return start_stream(ctf, time);
+}
+
+/* Any event may be the packet's last, so each leaves the packet's start up to date. */
+static int put_event(struct ctf *ctf, const struct wtri_ctf_event *event)
+{
+    struct wtri_ctf_packet *const packet = &ctf->stream->packet;
+    struct wtri_text text;
+    packet->end = event->time;
+    do {
+        text = wtri_outlet_text(&ctf->data);
+        if (text.size == 0) {
+            packet->begin = event->time;
+            text.size = WTRI_CTF_PACKET_START;
+        }
+        wtri_ctf_event_encode(event, &text);
+        if (text.size < text.capacity)
+            wtri_ctf_packet_encode(packet, text.size, (uint8_t *)text.bytes);
+    } while (!wtri_outlet_keep(&ctf->data, &text));
+    return ctf->data.error;
+}
+
+static int declare_class(struct ctf *ctf, const struct wtri_ctf_event *event)
+{
+    struct wtri_ctf_class class;
+    struct wtri_text text;
+    wtri_ctf_class_of(event, &class);
+    do {
+        text = wtri_outlet_text(&ctf->metadata);
+        ctf->language->declare_class(&text, &class);
+    } while (!wtri_outlet_keep(&ctf->metadata, &text));
+    return ctf->metadata.error;
+}
+
+/*
+ * Sets the event's id, and declares its class if that is new. For an empty string, babeltrace2
+ * 2.0.4 shows what the field held in an earlier event of the class, so in each class a string is
+ * either always empty or never.
+ */
+static int classify(struct ctf *ctf, struct wtri_ctf_event *event)
+{
+    const uint32_t number = wtri_roster_number(&ctf->roster, event->record->tracepoint);
+    struct wtri_map *const ids =
+        number ? wtri_map_obtain(&ctf->classes, number, sizeof *ids, heap) : NULL;
+    if (!ids)
+        return -ENOMEM;
+    uint32_t variant = event->empty_strings * WTRI_CTF_SHAPES + event->shape;
+    if (ctf->class_count >= CLASSES_PLENTY && !wtri_map_find(ids, variant))
+        variant = event->shape;
+    uint32_t *const id = wtri_map_obtain(ids, variant, sizeof *id, heap);
+    if (!id)
+        return -ENOMEM;
+    const bool is_new = *id == 0;
+    if (is_new)
+        *id = ++ctf->class_count;
+    event->id = *id;
+    return is_new ? declare_class(ctf, event) : 0;
+}
+
+static int add(const wtr_record *record, void *state)
+{
+    struct ctf *const ctf = state;
+    struct wtri_ctf_event event;
+    event.kind = wtr_record_kind(record);
+    /* CTF's times are unsigned, and babeltrace2 takes INT64_MAX for an overflow. */
+    event.time = record->time < 0 ? 0 : wtri_min((uint64_t)record->time, INT64_MAX - 1);
+    if (event.kind == WTR_KIND_LOST || record->tracepoint == &wtri_unknown_tracepoint ||
+        !wtri_ctf_event_take(&event, record)) {
+        const wtr_record *const restated = wtri_stand_in_for(&ctf->stand_in, record);
+        if (!restated)
+            return -ENOMEM;
+        wtri_ctf_event_take(&event, restated);
+    }
+    int error = classify(ctf, &event);
+    if (!error && (!ctf->stream || event.time < ctf->stream->packet.end))
+        error = change_stream(ctf, event.time);
+    if (error)
+        return error;
+    if (record->tracepoint == &wtri_lost_tracepoint)
+        ctf->stream->packet.discarded += record->lost;
+    return put_event(ctf, &event);
+}
+
+static int close_ctf(void *state)
+{
+    struct ctf *const ctf = state;
+    const int data_error = close_file(&ctf->data);
+    const int metadata_error = close_file(&ctf->metadata);
+    for (uint32_t i = 0; i < ctf->classes.capacity; i++)
+        if (ctf->classes.slots[i].value)
+            wtri_map_free(ctf->classes.slots[i].value, heap);
+    wtri_map_free(&ctf->classes, heap);
+    wtri_roster_free(&ctf->roster);
+    wtri_stand_in_free(&ctf->stand_in);
+    free(ctf);
+    return data_error ? data_error : metadata_error;
+}
+
+static int open_in(const struct wtri_ctf_language *language, int directory, void **state)
+{
+    struct ctf *const ctf = malloc(sizeof *ctf);
+    if (!ctf)
+        return -ENOMEM;
+    *ctf = (struct ctf){.language = language, .directory = directory, .data.fd = -1};
+    open_file(ctf, "metadata", &ctf->metadata);
+    struct wtri_text text;
+    do {
+        text = wtri_outlet_text(&ctf->metadata);
+        language->declare_trace(&text);
+    } while (!wtri_outlet_keep(&ctf->metadata, &text));
+    if (ctf->metadata.error)
+        return close_ctf(ctf);
+    *state = ctf;
+    return 0;
+}
+
+static int open_ctf(const wtr_reader *reader, int fd, void **state)
+{
+    (void)reader;
+    return open_in(&wtri_ctf_tsdl, fd, state);
+}
+
+static int open_ctf2(const wtr_reader *reader, int fd, void **state)
+{
+    (void)reader;
+    return open_in(&wtri_ctf_json, fd, state);
+}
+
+const struct wtri_exporter wtri_export_ctf = {"ctf", true, open_ctf, add, close_ctf};
+const struct wtri_exporter wtri_export_ctf2 = {"ctf2", true, open_ctf2, add, close_ctf};

@@ -1,0 +1,197 @@
+/*
+ * The exporter for trace files. A trace holds ticks and not times, so the work here is to give each
+ * record ticks and sync points from which the reader computes the time that it had.
+ *
+ * The records go out in batches. All of a batch lie between the same two sync points, and the
+ * checkpoints after it hold both. So wherever a reader starts and whichever way it goes, it has
+ * both before it gives a record, and never looks further ahead than a batch.
+ */
+#include "export/export.h"
+#include "export/stand_in.h"
+#include "export/wtr_packer.h"
+#include "output/outlet.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+enum {
+    BATCH_SIZE = 4 << 20
+};
+
+/* The sync points around a record. Beyond the last one, both are that. */
+struct segment {
+    struct wtri_sync early, late;
+};
+
+struct wtr {
+    const wtr_reader *reader;
+    struct wtri_outlet outlet;
+    struct wtri_stand_in stand_in;
+    bool has_several_origins, has_begun;
+    struct segment segment; /* of the batch */
+
+    /* Of the latest record. */
+    uint64_t ticks, stream;
+    int64_t time;
+
+    struct wtri_packer packer;
+};
+
+static int send_checkpoint(struct wtri_encoder *encoder, enum wtri_block_kind kind,
+                           struct wtri_sync sync, uint64_t watermark)
+{
+    encoder->totals.sync = sync; /* by itself the encoder would never go back to an earlier one */
+    return wtri_encode_checkpoint(encoder, kind, sync, watermark);
+}
+
+/* The watermark rises only with the later sync point, since it lets a reader give the records. */
+static int end_batch(struct wtr *wtr, enum wtri_block_kind kind, uint64_t watermark)
+{
+    struct wtri_encoder *const encoder = &wtr->packer.encoder;
+    const struct segment *const segment = &wtr->segment;
+    int error = wtri_packer_flush(&wtr->packer);
+    if (!error && segment->early.ticks != encoder->totals.sync.ticks &&
+        segment->early.ticks != segment->late.ticks)
+        error = send_checkpoint(encoder, WTRI_BLOCK_CHECKPOINT, segment->early,
+                                encoder->totals.watermark);
+    return error ? error : send_checkpoint(encoder, kind, segment->late, watermark);
+}
+
+static const struct wtri_sync *point_at(const struct wtri_timeline *timeline, size_t index)
+{
+    return wtri_queue_at(&timeline->points, index, sizeof(struct wtri_sync));
+}
+
+static struct segment segment_around(const struct wtri_timeline *timeline, uint64_t ticks)
+{
+    size_t before = 0;
+    for (size_t after = timeline->points.count; before < after;) {
+        const size_t middle = before + (after - before) / 2;
+        if (point_at(timeline, middle)->ticks <= ticks)
+            before = middle + 1;
+        else
+            after = middle;
+    }
+    const struct wtri_sync early = before > 0 ? *point_at(timeline, before - 1) : timeline->origin;
+    return (struct segment){early,
+                            before < timeline->points.count ? *point_at(timeline, before) : early};
+}
+
+/*
+ * This and follow_time set the record's ticks, and end the batch if the record cannot join it.
+ * One input keeps its ticks and sync points. Only in a damaged one can ticks go back.
+ */
+static int follow_ticks(struct wtr *wtr, const wtr_record *record,
+                        const struct wtri_timeline *timeline)
+{
+    wtr->ticks = wtri_max(wtr->ticks, record->ticks);
+    const struct segment segment =
+        wtr->ticks < wtr->segment.late.ticks ? wtr->segment : segment_around(timeline, wtr->ticks);
+    if (segment.late.ticks == wtr->segment.late.ticks && wtr->packer.unflushed < BATCH_SIZE)
+        return 0;
+    const int error = end_batch(wtr, WTRI_BLOCK_CHECKPOINT, wtr->ticks);
+    wtr->segment = segment;
+    return error;
+}
+
+static struct wtri_sync sync_at(uint64_t nanoseconds, uint64_t wall)
+{
+    return (struct wtri_sync){nanoseconds, nanoseconds, wall};
+}
+
+/*
+ * Several inputs get a clock that counts the nanoseconds from record to record. It gains a tick
+ * where a tie would be read in another order, and is set where their time goes back.
+ */
+static int follow_time(struct wtr *wtr, const wtr_record *record)
+{
+    const int64_t previous = wtr->time;
+    const bool goes_back = record->time < previous;
+    const bool is_in_order =
+        record->time > previous || (!goes_back && record->thread->stream >= wtr->stream);
+    wtr->time = record->time;
+    wtr->stream = record->thread->stream;
+    if (is_in_order) {
+        const uint64_t elapsed = (uint64_t)record->time - (uint64_t)previous;
+        if (__builtin_add_overflow(wtr->ticks, elapsed, &wtr->ticks))
+            return -EOVERFLOW;
+        if (wtr->packer.unflushed < BATCH_SIZE)
+            return 0;
+        wtr->segment.late = sync_at(wtr->ticks, (uint64_t)record->time);
+    } else {
+        /* A record at the start of the segment in which a clock is set would get the new time. */
+        wtr->segment.late = sync_at(wtr->ticks + goes_back, (uint64_t)previous + goes_back);
+        wtr->ticks = wtr->segment.late.ticks + 1;
+    }
+    const int error = end_batch(wtr, WTRI_BLOCK_CHECKPOINT, wtr->ticks);
+    wtr->segment.early = wtr->segment.late = sync_at(wtr->ticks, (uint64_t)record->time);
+    return error;
+}
+
+static void begin(struct wtr *wtr, const wtr_record *first, const struct wtri_origin *origin)
+{
+    struct wtri_header *const header = &wtr->packer.encoder.header;
+    /* Under the input's own id, the result could pass for one of its generations. */
+    header->trace = origin->header.trace + 1;
+    if (wtr->has_several_origins) {
+        header->origin = sync_at(0, (uint64_t)first->time);
+        wtr->segment = (struct segment){header->origin, header->origin};
+    } else {
+        header->machine = origin->header.machine;
+        header->clock = origin->header.clock;
+        header->pid = origin->header.pid;
+        memcpy(header->process, origin->header.process, sizeof header->process);
+        header->origin = origin->timeline->origin;
+        wtr->segment = segment_around(origin->timeline, first->ticks);
+    }
+    wtr->time = first->time;
+    wtr->has_begun = true;
+}
+
+static int add(const wtr_record *record, void *state)
+{
+    struct wtr *const wtr = state;
+    const struct wtri_origin *const origin = wtri_reader_origin(wtr->reader);
+    if (!wtr->has_begun)
+        begin(wtr, record, origin);
+    const int error = wtr->has_several_origins ? follow_time(wtr, record)
+                                               : follow_ticks(wtr, record, origin->timeline);
+    if (error)
+        return error;
+    if (record->tracepoint == &wtri_lost_buffers_tracepoint ||
+        record->tracepoint == &wtri_unknown_tracepoint)
+        record = wtri_stand_in_for(&wtr->stand_in, record);
+    return record ? wtri_packer_add(&wtr->packer, record, origin->index, wtr->ticks) : -ENOMEM;
+}
+
+static int write_block(const void *block, size_t size, void *outlet)
+{
+    return wtri_outlet_write(outlet, block, size);
+}
+
+static int open_wtr(const wtr_reader *reader, int fd, void **state)
+{
+    struct wtr *const wtr = calloc(1, sizeof *wtr);
+    if (!wtr)
+        return -ENOMEM;
+    wtr->reader = reader;
+    wtr->outlet.fd = fd;
+    wtr->packer.encoder.sink = write_block;
+    wtr->packer.encoder.user = &wtr->outlet;
+    wtr->has_several_origins = wtri_reader_origin_count(reader) > 1;
+    *state = wtr;
+    return 0;
+}
+
+static int close_wtr(void *state)
+{
+    struct wtr *const wtr = state;
+    end_batch(wtr, WTRI_BLOCK_END, wtr->ticks + 1); /* it can fail only as the outlet does */
+    const int error = wtri_outlet_close(&wtr->outlet);
+    wtri_packer_free(&wtr->packer);
+    wtri_stand_in_free(&wtr->stand_in);
+    free(wtr);
+    return error;
+}
+
+const struct wtri_exporter wtri_export_wtr = {"wtr", false, open_wtr, add, close_wtr};

@@ -1,6 +1,7 @@
 /*
- * An output that appears whole or not at all. It is written under a hidden name beside its own,
- * which a failure or a terminating signal removes. There is one at a time.
+ * An output that appears whole or not at all. It is written as a draft beside its place: a file
+ * without a name where the file system has those, else under a hidden name, which a failure or a
+ * terminating signal removes. There is one at a time.
  */
 #ifndef WTRI_TARGET_H
 #define WTRI_TARGET_H
@@ -12,6 +13,8 @@
 struct target {
     const char *name; /* for messages */
     int fd;
+    bool is_directory;
+    const struct arguments *arguments;
     char path[PATH_MAX]; /* where the draft goes in the end; "" if there is no draft */
 };
 

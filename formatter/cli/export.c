@@ -8,9 +8,8 @@ static const struct format {
     const struct wtri_exporter *exporter;
     bool is_binary;
 } formats[] = {
-    {&wtri_export_perfetto, true},
-    {&wtri_export_chrome, false},
-    {&wtri_export_folded, false},
+    {&wtri_export_perfetto, true}, {&wtri_export_chrome, false}, {&wtri_export_folded, false},
+    {&wtri_export_ctf, true},      {&wtri_export_ctf2, true},    {&wtri_export_wtr, true},
 };
 
 static const struct format *find_format(const char *name)

@@ -32,7 +32,7 @@ function(wtr_command name export_name main)
     add_executable(wraptrace::${export_name} ALIAS ${target})
     set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} EXPORT_NAME ${export_name})
     target_link_libraries(${target} PRIVATE
-        wtr_main_${export_name} wtr_cli wtr_output wraptrace-reader-static wtr_jemalloc m)
+        wtr_main_${export_name} wtr_cli wtr_output wraptrace-reader-static wtr_jemalloc m Threads::Threads)
     target_link_options(${target} PRIVATE LINKER:--gc-sections)
     install(TARGETS ${target} EXPORT wraptrace)
 endfunction()

@@ -90,6 +90,13 @@ void progress_begin(void);
 void progress_update(const wtr_reader *reader);
 void progress_clear(void);
 
+/* For each record. It looks at the clock only now and then. */
+static inline void progress_count(const wtr_reader *reader, unsigned *count)
+{
+    if (++*count % 256 == 0)
+        progress_update(reader);
+}
+
 /* inputs.c. What returns a status has complained. */
 
 /* Leaves `*count` as it is if the flag was not given. */
@@ -119,11 +126,15 @@ enum status check_print_flags(const struct arguments *arguments);
 /* Prints what the reader has, as the flags say, and closes it. */
 enum status print_records(wtr_reader *reader, const struct arguments *arguments);
 
-/* Its parts. A failure to write shows when the printer closes, which else passes `status` on. */
+/*
+ * Its parts. `admits` may be NULL. A failure to write shows when the printer closes, which else
+ * passes `status` on.
+ */
 void open_printer(struct wtri_printer *printer, wtri_style_fn style,
                   const struct arguments *arguments);
-enum status walk_to_outlet(wtr_reader *reader, const struct arguments *arguments,
-                           struct wtri_outlet *outlet, wtr_record_fn fn, void *user);
+enum status run_printer(struct wtri_printer *printer, wtr_reader *reader,
+                        const struct arguments *arguments,
+                        bool (*admits)(const wtr_record *record, void *user), void *user);
 enum status close_printer(struct wtri_printer *printer, const struct arguments *arguments,
                           enum status status);
 

@@ -7,10 +7,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum {
-    PROGRESS_INTERVAL = 256 /* records */
-};
-
 static void print_notice(wtr_severity severity, const char *message, void *user)
 {
     (void)user;
@@ -65,8 +61,7 @@ enum status walk_inputs(wtr_reader *reader, wtr_record_fn fn, void *user, int *s
     int stop = 0;
     for (unsigned count = 0; stop == 0 && (result = wtr_reader_next(reader, &record)) > 0;) {
         stop = fn(record, user);
-        if (++count % PROGRESS_INTERVAL == 0)
-            progress_update(reader);
+        progress_count(reader, &count);
     }
     progress_clear();
     *stopped_by = stop;

@@ -1,5 +1,6 @@
 /* The way from a reader to lines on the output. */
 #include "cli/cli.h"
+#include "output/parallel.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -89,34 +90,61 @@ static void show_while_passing(const wtr_reader *reader)
     progress_update(reader);
 }
 
-/* Lines on a terminal, and those of a live process, show their own progress. */
-static enum status walk_in_view(wtr_reader *reader, struct wtri_outlet *outlet, wtr_record_fn fn,
-                                void *user)
-{
-    const wtr_record *record;
+struct flow {
+    wtr_reader *reader;
+    bool (*admits)(const wtr_record *record, void *user);
+    void *user;
+    bool is_in_view; /* its lines show their own progress */
+    unsigned count;
     int result;
-    terminal = outlet;
-    wtri_reader_on_pass(reader, show_while_passing);
-    while (!outlet->error && (result = wtr_reader_next(reader, &record)) != 0) {
-        progress_clear();
-        if (result < 0 && result != -EAGAIN)
-            return complain("%s", wtr_reader_error_message());
-        if (result > 0)
-            fn(record, user);
-        else if (wtri_outlet_flush(outlet) == 0)
-            nanosleep(&(struct timespec){.tv_nsec = 20000000}, NULL);
+};
+
+static const wtr_record *next_record(void *user)
+{
+    struct flow *const flow = user;
+    const wtr_record *record;
+    while ((flow->result = wtr_reader_next(flow->reader, &record)) > 0) {
+        if (flow->is_in_view)
+            progress_clear();
+        else
+            progress_count(flow->reader, &flow->count);
+        if (!flow->admits || flow->admits(record, flow->user))
+            return record;
     }
-    progress_clear();
-    return wtr_reader_damage(reader) > 0 ? STATUS_DAMAGED : STATUS_FINE;
+    if (flow->result < 0 && flow->result != -EAGAIN)
+        complain("%s", wtr_reader_error_message()); /* on the thread that has it */
+    return NULL;
 }
 
-enum status walk_to_outlet(wtr_reader *reader, const struct arguments *arguments,
-                           struct wtri_outlet *outlet, wtr_record_fn fn, void *user)
+static void print_in_view(struct wtri_printer *printer, struct flow *flow)
 {
-    int stopped_by;
-    if (outlet->error || arguments->flags[FLAG_FOLLOW] || isatty(outlet->fd))
-        return walk_in_view(reader, outlet, fn, user);
-    return walk_inputs(reader, fn, user, &stopped_by);
+    terminal = &printer->outlet;
+    wtri_reader_on_pass(flow->reader, show_while_passing);
+    while (!printer->outlet.error) {
+        const wtr_record *const record = next_record(flow);
+        if (record)
+            wtri_print(record, printer);
+        else if (flow->result != -EAGAIN)
+            break;
+        else if (wtri_outlet_flush(&printer->outlet) == 0)
+            nanosleep(&(struct timespec){.tv_nsec = 20000000}, NULL);
+    }
+}
+
+enum status run_printer(struct wtri_printer *printer, wtr_reader *reader,
+                        const struct arguments *arguments,
+                        bool (*admits)(const wtr_record *record, void *user), void *user)
+{
+    struct flow flow = {
+        reader, admits, user, arguments->flags[FLAG_FOLLOW] || isatty(printer->outlet.fd), 0, 0};
+    if (flow.is_in_view)
+        print_in_view(printer, &flow);
+    else if (!printer->outlet.error)
+        wtri_print_all(printer, next_record, &flow);
+    progress_clear();
+    if (flow.result < 0 && flow.result != -EAGAIN)
+        return STATUS_UNUSABLE;
+    return wtr_reader_damage(reader) > 0 ? STATUS_DAMAGED : STATUS_FINE;
 }
 
 enum status print_records(wtr_reader *reader, const struct arguments *arguments)
@@ -128,7 +156,7 @@ enum status print_records(wtr_reader *reader, const struct arguments *arguments)
         struct wtri_printer printer = {0};
         open_printer(&printer, has_style(arguments, "json") ? wtri_style_json : wtri_style_text,
                      arguments);
-        status = walk_to_outlet(reader, arguments, &printer.outlet, wtri_print, &printer);
+        status = run_printer(&printer, reader, arguments, NULL, NULL);
         status = close_printer(&printer, arguments, status);
     }
     wtr_reader_close(reader);

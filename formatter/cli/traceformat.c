@@ -20,11 +20,13 @@ struct node {
 };
 
 struct report {
+    struct wtri_printer printer;
     struct wtri_traceformat format;
     const struct traceformat_options *options;
     void *tree;             /* first of names, then of totals */
     struct wtri_buffer all; /* its nodes, in a row */
-    uint64_t records, tid;
+    uint64_t records;
+    bool lacks_memory;
 };
 
 static int by_key(const void *first, const void *second)
@@ -146,7 +148,7 @@ static struct wtri_omr_header header_of(const struct wtri_origin *origin)
 
 static void put_summary(struct report *report)
 {
-    struct wtri_outlet *const outlet = &report->format.printer.outlet;
+    struct wtri_outlet *const outlet = &report->printer.outlet;
     const size_t count = sort_nodes(report, by_key_and_place);
     const struct node *const *const names = (const struct node *const *)report->all.bytes;
     struct wtri_text text;
@@ -165,22 +167,19 @@ static void put_summary(struct report *report)
     } while (!wtri_outlet_keep(outlet, &text));
 }
 
-static int take_record(const wtr_record *record, void *user)
+static bool admits(const wtr_record *record, void *user)
 {
     struct report *const report = user;
-    struct wtri_traceformat *const format = &report->format;
     if (record->lost > 0) { /* the layout has no line for it */
         char text[64];
         wtr_record_text(record, text, sizeof text);
         tell(WTR_NOTE, "thread 0x%" PRIx64 ": %s", record->thread->tid, text);
-        return 0;
+        return false;
     }
-    format->is_new_thread = report->records++ == 0 || record->thread->tid != report->tid;
-    report->tid = record->thread->tid;
-    if (report->options->has_statistics &&
-        tally(report, 0, record->tracepoint->label, record->args_size))
-        return format->printer.outlet.error = -ENOMEM;
-    return report->options->is_summary ? 0 : wtri_print(record, &format->printer);
+    report->records++;
+    if (report->options->has_statistics)
+        report->lacks_memory |= tally(report, 0, record->tracepoint->label, record->args_size) != 0;
+    return !report->options->is_summary;
 }
 
 static void print_statistics(struct report *report)
@@ -206,18 +205,21 @@ enum status print_traceformat(wtr_reader *reader, const struct arguments *argume
                                        .shows_ticks = options->shows_ticks,
                                        .zone_minutes = options->zone_minutes},
                             .options = options};
-    struct wtri_printer *const printer = &report.format.printer;
+    struct wtri_printer *const printer = &report.printer;
+    printer->options = &report.format;
     enum status status = note_threads(&report, reader, arguments);
     if (status == STATUS_FINE) {
         open_printer(printer, wtri_style_traceformat, arguments);
         put_summary(&report);
         free_nodes(&report);
         if (!options->is_summary || options->has_statistics)
-            status = walk_to_outlet(reader, arguments, &printer->outlet, take_record, &report);
+            status = run_printer(printer, reader, arguments, admits, &report);
         else if (wtr_reader_damage(reader) > 0)
             status = STATUS_DAMAGED;
         status = close_printer(printer, arguments, status);
     }
+    if (report.lacks_memory)
+        status = complain("out of memory");
     if (options->has_statistics && status != STATUS_UNUSABLE)
         print_statistics(&report);
     options->records = report.records;

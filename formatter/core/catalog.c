@@ -1,8 +1,13 @@
 #include "core/catalog.h"
 
+#include "core/escape.h"
 #include "core/spec.h"
 
 #include <errno.h>
+
+enum {
+    NUMBER_MAX = 20 /* characters */
+};
 
 #define STAND_IN(kind_, component_, name_, label_)                             \
     {                                                                          \
@@ -20,12 +25,21 @@ const struct wtri_tracepoint wtri_lost_buffers_tracepoint = STAND_IN(WTR_KIND_LO
 const struct wtri_tracepoint wtri_unknown_tracepoint =
     STAND_IN(WTR_KIND_EVENT, "wtr", "unknown", "wtr.unknown");
 
-static bool is_printable(const char *text)
+static enum wtri_shortcut shortcut_for(const struct wtri_conversion *conversion)
 {
-    for (const uint8_t *at = (const uint8_t *)text; *at; at++)
-        if (*at < ' ' || *at > '~')
-            return false;
-    return true;
+    const char letter = conversion->letter;
+    if (conversion->flags || conversion->width != WTRI_ABSENT || conversion->bits < 32)
+        return WTRI_SHORTCUT_NONE;
+    if (conversion->type == WTRI_TYPE_STRING && conversion->precision == WTRI_STAR)
+        return WTRI_SHORTCUT_COUNTED;
+    if (conversion->precision != WTRI_ABSENT)
+        return WTRI_SHORTCUT_NONE;
+    return conversion->type == WTRI_TYPE_SIGNED   ? WTRI_SHORTCUT_INT
+           : conversion->type == WTRI_TYPE_STRING ? WTRI_SHORTCUT_STRING
+           : letter == 'u'                        ? WTRI_SHORTCUT_UNSIGNED
+           : letter == 'x'                        ? WTRI_SHORTCUT_HEX
+           : letter == 'p'                        ? WTRI_SHORTCUT_POINTER
+                                                  : WTRI_SHORTCUT_NONE;
 }
 
 /* Copies the literal parts to `out`, with %% as %. */
@@ -41,6 +55,7 @@ static void compile_pieces(const char *format, const struct wtri_template *parse
         pieces[i].literal_size = (size_t)(out - pieces[i].literal);
         if (i < parsed->count) {
             pieces[i].conversion = parsed->conversions[i];
+            pieces[i].shortcut = (uint8_t)shortcut_for(&parsed->conversions[i]);
             at = parsed->spans[i].end;
         }
     }
@@ -54,7 +69,8 @@ static bool is_plain(const struct wtri_tracepoint *tracepoint)
             type == WTRI_TYPE_WIDE_STRING)
             return false;
     }
-    return is_printable(tracepoint->label) && is_printable(tracepoint->definition.format);
+    return wtri_is_printable_ascii(tracepoint->definition.format,
+                                   strlen(tracepoint->definition.format));
 }
 
 /* One allocation holds the tracepoint, its pieces, a copy of the entry, the label and literals. */
@@ -67,7 +83,7 @@ struct wtri_tracepoint *wtri_tracepoint_compile(const struct wtri_definition *de
     const size_t label_size = strlen(definition->component) + 1 + strlen(definition->name);
     struct wtri_tracepoint *const tracepoint =
         wtri_allocate_zeroed(allocator, sizeof *tracepoint + pieces_size + entry_size + label_size +
-                                            1 + strlen(definition->format));
+                                            1 + strlen(definition->format) + WTRI_SLACK);
     if (!tracepoint)
         return NULL;
     struct wtri_piece *const pieces = (struct wtri_piece *)(tracepoint + 1);
@@ -83,7 +99,11 @@ struct wtri_tracepoint *wtri_tracepoint_compile(const struct wtri_definition *de
     compile_pieces(definition->format, parsed, pieces, label + label_size + 1);
     tracepoint->label = definition->label ? tracepoint->definition.label : label;
     tracepoint->label_size = strlen(tracepoint->label);
+    tracepoint->shortcut_room =
+        strlen(definition->format) + parsed->count * NUMBER_MAX + WTRI_SLACK + 2;
     tracepoint->pieces = pieces;
+    tracepoint->has_plain_label =
+        wtri_is_printable_ascii(tracepoint->label, tracepoint->label_size);
     tracepoint->is_plain = is_plain(tracepoint);
     return tracepoint;
 }

@@ -5,11 +5,23 @@
 #include "core/definition.h"
 #include "core/memory.h"
 
+/* Most conversions have no flag, width or precision, and skip the general way of rendering. */
+enum wtri_shortcut {
+    WTRI_SHORTCUT_NONE,
+    WTRI_SHORTCUT_INT,
+    WTRI_SHORTCUT_UNSIGNED,
+    WTRI_SHORTCUT_HEX,
+    WTRI_SHORTCUT_POINTER,
+    WTRI_SHORTCUT_STRING,
+    WTRI_SHORTCUT_COUNTED, /* %.*s */
+};
+
 /* Literal text, then a conversion unless it is the template's last piece. */
 struct wtri_piece {
     const char *literal;
-    size_t literal_size;
+    size_t literal_size; /* WTRI_SLACK bytes can be read in any case */
     struct wtri_conversion conversion;
+    uint8_t shortcut; /* enum wtri_shortcut */
 };
 
 static inline bool wtri_piece_ends_in_0x(const struct wtri_piece *piece)
@@ -22,9 +34,11 @@ struct wtri_tracepoint {
     struct wtri_definition definition;
     const char *label; /* component.name, unless the definition has its own */
     size_t label_size;
-    bool is_plain;                   /* the label and every possible text are printable ASCII */
-    bool is_mismatched;              /* it shows raw what did not fit an OMR message */
-    bool excluded;                   /* by a subscription's selection */
+    size_t shortcut_room; /* enough for the text, less its strings, if all conversions had one */
+    bool has_plain_label; /* it is printable ASCII, and WTRI_SLACK bytes can be read */
+    bool is_plain;        /* every possible text is printable ASCII */
+    bool is_mismatched;   /* it shows raw what did not fit an OMR message */
+    bool excluded;        /* by a subscription's selection */
     const struct wtri_piece *pieces; /* arg_count + 1 of them */
 };
 

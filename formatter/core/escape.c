@@ -28,21 +28,6 @@ bool wtri_is_utf8(const void *bytes, size_t size)
     return step > 0;
 }
 
-bool wtri_is_printable_ascii(const void *bytes, size_t size)
-{
-    /* Eight at a time: subtracting ' ' or adding 1 sets the top bit of a byte outside ' '..'~'. */
-    const uint64_t ones = UINT64_MAX / 255;
-    const uint8_t *at = bytes;
-    uint64_t outside = 0;
-    for (; size >= 8; at += 8, size -= 8) {
-        const uint64_t word = wtri_load(at, 8);
-        outside |= word | (word - ' ' * ones) | (word + ones);
-    }
-    for (; size > 0; at++, size--)
-        outside |= (uint64_t)(*at < ' ' || *at > '~') << 7;
-    return (outside & 0x80 * ones) == 0;
-}
-
 static void put_control(struct wtri_text *out, uint8_t byte, const char *prefix)
 {
     if (byte == '\n' || byte == '\r' || byte == '\t') {

@@ -24,6 +24,13 @@ static inline const char *wtri_thread_name(const struct wtri_thread *thread)
     return thread->long_name ? thread->long_name : thread->name;
 }
 
+/* One with a long name equals none, which costs only time. */
+static inline bool wtri_thread_equals(const struct wtri_thread *a, const struct wtri_thread *b)
+{
+    return a->stream == b->stream && a->tid == b->tid && a->pid == b->pid && !a->long_name &&
+           !b->long_name && memcmp(a->name, b->name, sizeof a->name) == 0;
+}
+
 struct wtr_record {
     const struct wtri_tracepoint *tracepoint;
     const struct wtri_thread *thread;

@@ -55,8 +55,9 @@ static void put_integer(struct wtri_text *out, const struct wtri_conversion *con
     const unsigned base = base_of(conversion->letter);
     char digits[64] = {0};
     size_t count = 0;
-    for (uint64_t rest = *prefix == '-' ? 0 - word : word; rest; rest /= base)
-        digits[sizeof digits - ++count] = alphabet[rest % base];
+    for (uint64_t rest = *prefix == '-' ? 0 - word : word; rest;
+         rest = base == 10 ? rest / 10 : rest >> __builtin_ctz(base))
+        digits[sizeof digits - ++count] = alphabet[base == 10 ? rest % 10 : rest & (base - 1)];
 
     size_t least = conversion->precision == WTRI_ABSENT ? 1 : (size_t)conversion->precision;
     if (conversion->type == WTRI_TYPE_POINTER)
@@ -131,35 +132,64 @@ void wtri_value_render(const struct wtri_value *value, struct wtri_text *out)
     }
 }
 
-/* Most conversions are a bare %d or %u, with or without a length: they skip the general path. */
-static bool put_bare_decimal(struct wtri_text *out, struct wtri_cursor *args,
-                             const struct wtri_conversion *conversion)
+/* The size of the string whose own size is at `at`, or SIZE_MAX if it is not a short one. */
+static inline size_t short_size(const struct wtri_cursor *args, size_t at)
 {
-    if (conversion->flags || conversion->width != WTRI_ABSENT ||
-        conversion->precision != WTRI_ABSENT || conversion->bits < 32 ||
-        args->left < conversion->bits / 8U)
-        return false;
-    const bool wide = conversion->bits == 64;
-    if (conversion->type == WTRI_TYPE_SIGNED)
-        wtri_text_signed(out, wide ? (int64_t)wtri_take(args, 8) : (int32_t)wtri_take32(args));
-    else if (conversion->letter == 'u')
-        wtri_text_unsigned(out, wide ? wtri_take(args, 8) : wtri_take32(args));
-    else
-        return false;
-    return true;
+    const size_t size = args->left > at ? args->at[at] : WTRI_SIZE_NULL;
+    return size >= WTRI_SIZE_LONG || size >= args->left - at ||
+                   (at > 0 && wtri_load(args->at, 4) < size)
+               ? SIZE_MAX
+               : size;
 }
 
-/* OMR's users know a pointer that is missing as 0x???. */
-static void put_unrecorded(struct wtri_text *out, const struct wtri_tracepoint *tracepoint,
-                           const struct wtri_piece *piece)
+/* Returns the end of the value, or NULL if it has taken nothing and the general way must do. */
+static inline char *take_shortcut(char *out, struct wtri_cursor *args,
+                                  const struct wtri_piece *piece)
 {
+    const unsigned shortcut = piece->shortcut;
+    if (shortcut >= WTRI_SHORTCUT_STRING) {
+        const size_t at = shortcut == WTRI_SHORTCUT_COUNTED ? 4 : 0;
+        const size_t size = short_size(args, at);
+        if (size == SIZE_MAX)
+            return NULL;
+        wtri_copy_short(out, args->at + at + 1, size);
+        wtri_take_bytes(args, at + 1 + size);
+        return out + size;
+    }
+    const bool wide = piece->conversion.bits == 64 || shortcut == WTRI_SHORTCUT_POINTER;
+    if (shortcut == WTRI_SHORTCUT_NONE || args->left < (wide ? 8U : 4U))
+        return NULL;
+    const uint64_t word = wide ? wtri_take(args, 8) : wtri_take32(args);
+    if (shortcut <= WTRI_SHORTCUT_UNSIGNED) {
+        const int64_t extended = wide ? (int64_t)word : (int32_t)word;
+        const bool is_negative = shortcut == WTRI_SHORTCUT_INT && extended < 0;
+        *out = '-';
+        return wtri_put_unsigned(out + is_negative, is_negative ? 0 - (uint64_t)extended : word);
+    }
+    out[0] = '0';
+    out[1] = 'x';
+    return wtri_put_hexadecimal(out + (shortcut == WTRI_SHORTCUT_POINTER ? 2 : 0), word, 1);
+}
+
+__attribute__((noinline)) static void put_in_general(struct wtri_text *out,
+                                                     const struct wtri_tracepoint *tracepoint,
+                                                     const struct wtri_piece *piece,
+                                                     struct wtri_cursor *args)
+{
+    struct wtri_value value;
+    if (wtri_value_take(args, &piece->conversion, &value)) {
+        wtri_value_render(&value, out);
+        return;
+    }
+    /* OMR's users know a pointer that is missing as 0x???. */
     if (tracepoint->definition.omr_type && piece->conversion.type == WTRI_TYPE_POINTER &&
         !wtri_piece_ends_in_0x(piece))
         wtri_text_string(out, "0x");
     wtri_text_string(out, "???");
 }
 
-static void render_stand_in(const wtr_record *record, struct wtri_text *out)
+__attribute__((noinline)) static void render_stand_in(const wtr_record *record,
+                                                      struct wtri_text *out)
 {
     if (record->tracepoint->definition.kind == WTR_KIND_LOST) {
         wtri_text_unsigned(out, record->lost);
@@ -173,24 +203,38 @@ static void render_stand_in(const wtr_record *record, struct wtri_text *out)
     }
 }
 
+/* Renders from `piece` on, and returns the first that has no shortcut. There must be room. */
+static inline const struct wtri_piece *
+run_shortcuts(const struct wtri_piece *piece, struct wtri_cursor *all_args, struct wtri_text *out)
+{
+    struct wtri_cursor args = *all_args; /* so that it stays in registers */
+    char *at = out->bytes + out->size;
+    for (char *end;; at = end, piece++) {
+        at = wtri_put_padded(at, piece->literal, piece->literal_size);
+        if (!(end = take_shortcut(at, &args, piece)))
+            break;
+    }
+    out->size = (size_t)(at - out->bytes);
+    *all_args = args;
+    return piece;
+}
+
 void wtri_record_render(const wtr_record *record, struct wtri_text *out)
 {
-    const struct wtri_piece *piece = record->tracepoint->pieces;
-    if (WTRI_UNLIKELY(!piece)) {
+    const struct wtri_tracepoint *const tracepoint = record->tracepoint;
+    if (WTRI_UNLIKELY(!tracepoint->pieces)) {
         render_stand_in(record, out);
         return;
     }
-    const struct wtri_piece *const last = piece + record->tracepoint->definition.arg_count;
+    const struct wtri_piece *const last = tracepoint->pieces + tracepoint->definition.arg_count;
     struct wtri_cursor args = wtri_cursor_over(record->args, record->args_size);
-    for (; piece < last; piece++) {
-        wtri_text_add(out, piece->literal, piece->literal_size);
-        if (put_bare_decimal(out, &args, &piece->conversion))
-            continue;
-        struct wtri_value value;
-        if (wtri_value_take(&args, &piece->conversion, &value))
-            wtri_value_render(&value, out);
+    for (const struct wtri_piece *piece = tracepoint->pieces;; piece++) {
+        if (WTRI_LIKELY(out->size + tracepoint->shortcut_room + args.left <= out->capacity))
+            piece = run_shortcuts(piece, &args, out);
         else
-            put_unrecorded(out, record->tracepoint, piece);
+            wtri_text_add_aside(out, piece->literal, piece->literal + piece->literal_size);
+        if (WTRI_LIKELY(piece == last))
+            return;
+        put_in_general(out, tracepoint, piece, &args);
     }
-    wtri_text_add(out, last->literal, last->literal_size);
 }

@@ -16,15 +16,19 @@ void wtri_put_digits(char *out, uint32_t value, size_t count)
     memcpy(out, (const char *)&digits + 8 - count, count);
 }
 
-void wtri_text_unsigned_slowly(struct wtri_text *text, uint64_t value)
+char *wtri_put_large(char *out, uint64_t value)
 {
-    char digits[24];
-    for (size_t end = sizeof digits; end > 0; end -= 8, value /= 100000000)
-        wtri_put_digits(digits + end - 8, (uint32_t)(value % 100000000), 8);
-    size_t start = 0;
-    while (start < sizeof digits - 1 && digits[start] == '0')
-        start++;
-    wtri_text_add(text, digits + start, sizeof digits - start);
+    const uint64_t unit = 100000000;
+    const uint64_t upper = value / unit;
+    out = upper < unit ? wtri_put_leading(out, (uint32_t)upper)
+                       : wtri_put_eight(wtri_put_leading(out, (uint32_t)(upper / unit)),
+                                        (uint32_t)(upper % unit));
+    return wtri_put_eight(out, (uint32_t)(value % unit));
+}
+
+void wtri_text_add_aside(struct wtri_text *text, const char *start, const char *end)
+{
+    wtri_text_add(text, start, (size_t)(end - start));
 }
 
 void wtri_text_hex(struct wtri_text *text, const uint8_t *bytes, size_t size)

@@ -79,6 +79,9 @@ static inline size_t wtri_text_end(struct wtri_text *text)
     return text->size;
 }
 
+/* wtri_text_add for the rare case, so it is not inlined. */
+void wtri_text_add_aside(struct wtri_text *text, const char *start, const char *end);
+
 void wtri_text_repeat(struct wtri_text *text, char character, size_t count);
 
 void wtri_text_hex(struct wtri_text *text, const uint8_t *bytes, size_t size);
@@ -106,24 +109,51 @@ static inline uint64_t wtri_eight_digits(uint32_t value)
 /* Writes the last `count` decimal digits of `value`, at most 8. */
 void wtri_put_digits(char *out, uint32_t value, size_t count);
 
-void wtri_text_unsigned_slowly(struct wtri_text *text, uint64_t value);
+/*
+ * The wtri_put_ functions are for callers that have made sure of the room, and return the end. They
+ * store whole words, and so may scribble past it, but never beyond WTRI_SLACK from the start.
+ */
+enum {
+    WTRI_SLACK = 32
+};
 
-/* With room to spare it stores whole words, and so may scribble just past the digits. */
+/* For bytes of which WTRI_SLACK can be read. Copying all those saves the branches on the size. */
+static inline char *wtri_put_padded(char *out, const void *bytes, size_t size)
+{
+    memcpy(out, bytes, WTRI_SLACK);
+    if (WTRI_UNLIKELY(size > WTRI_SLACK))
+        wtri_copy(out, bytes, size);
+    return out + size;
+}
+
+static inline char *wtri_put_eight(char *out, uint32_t value)
+{
+    return (char *)wtri_store((uint8_t *)out, wtri_eight_digits(value) + WTRI_ASCII_ZEROS, 8);
+}
+
+/* Without the zeros in front of a value below 10^8. */
+static inline char *wtri_put_leading(char *out, uint32_t value)
+{
+    const uint64_t digits = wtri_eight_digits(value);
+    const unsigned unused_bits = (unsigned)__builtin_ctzll(digits | UINT64_C(1) << 56) & 56;
+    wtri_store((uint8_t *)out, (digits + WTRI_ASCII_ZEROS) >> unused_bits, 8);
+    return out + 8 - unused_bits / 8;
+}
+
+char *wtri_put_large(char *out, uint64_t value);
+
+static inline char *wtri_put_unsigned(char *out, uint64_t value)
+{
+    return value < 100000000 ? wtri_put_leading(out, (uint32_t)value) : wtri_put_large(out, value);
+}
+
 static inline void wtri_text_unsigned(struct wtri_text *text, uint64_t value)
 {
-    const uint64_t unit = 100000000;
-    if (WTRI_UNLIKELY(value >= unit * unit || text->size + 16 > text->capacity)) {
-        wtri_text_unsigned_slowly(text, value);
-        return;
-    }
-    const uint64_t leading = wtri_eight_digits((uint32_t)(value < unit ? value : value / unit));
-    const unsigned unused_bits = (unsigned)__builtin_ctzll(leading | UINT64_C(1) << 56) & 56;
-    uint8_t *const at = (uint8_t *)text->bytes + text->size;
-    const size_t count = 8 - unused_bits / 8;
-    text->size += value < unit ? count : count + 8;
-    wtri_store(at, (leading + WTRI_ASCII_ZEROS) >> unused_bits, 8);
-    if (value >= unit)
-        wtri_store(at + count, wtri_eight_digits((uint32_t)(value % unit)) + WTRI_ASCII_ZEROS, 8);
+    char digits[WTRI_SLACK];
+    if (WTRI_LIKELY(text->size + WTRI_SLACK <= text->capacity))
+        text->size = (size_t)(wtri_put_unsigned(text->bytes + text->size, value) - text->bytes);
+    else
+        wtri_text_add_aside(text, digits, wtri_put_unsigned(digits, value));
 }
 
 static inline void wtri_text_signed(struct wtri_text *text, int64_t value)
@@ -144,19 +174,24 @@ static inline uint64_t wtri_eight_nibbles(uint32_t value)
     return spread + WTRI_ASCII_ZEROS + letters * ('a' - '9' - 1);
 }
 
-/* With zeros in front, up to `least` digits: from 1 to 16. It too may scribble past them. */
-static inline void wtri_text_hexadecimal(struct wtri_text *text, uint64_t value, size_t least)
+/* With zeros in front, up to `least` digits: from 1 to 16. */
+static inline char *wtri_put_hexadecimal(char *out, uint64_t value, size_t least)
 {
     const size_t count = wtri_max(16 - (size_t)__builtin_clzll(value | 1) / 4, least);
     const uint64_t leading = value << (64 - 4 * count);
-    const uint64_t digits[] = {wtri_eight_nibbles((uint32_t)(leading >> 32)),
-                               wtri_eight_nibbles((uint32_t)leading)};
-    const size_t room = wtri_text_room(text);
-    if (WTRI_LIKELY(room >= sizeof digits))
-        memcpy(text->bytes + text->size, digits, sizeof digits);
-    else if (room > 0)
-        memcpy(text->bytes + text->size, digits, wtri_min(count, room));
-    text->size += count;
+    wtri_store(wtri_store((uint8_t *)out, wtri_eight_nibbles((uint32_t)(leading >> 32)), 8),
+               wtri_eight_nibbles((uint32_t)leading), 8);
+    return out + count;
+}
+
+static inline void wtri_text_hexadecimal(struct wtri_text *text, uint64_t value, size_t least)
+{
+    char digits[WTRI_SLACK];
+    if (WTRI_LIKELY(text->size + WTRI_SLACK <= text->capacity))
+        text->size =
+            (size_t)(wtri_put_hexadecimal(text->bytes + text->size, value, least) - text->bytes);
+    else
+        wtri_text_add_aside(text, digits, wtri_put_hexadecimal(digits, value, least));
 }
 
 /* Writes "YYYY-MM-DDTHH:MM:SS" in UTC. Unlike gmtime_r it takes no lock. */

@@ -103,8 +103,7 @@ bool wtri_slice_has_thread(const struct wtri_slice *slice, const struct wtri_thr
 static bool has_thread_again(struct wtri_slice *slice, const struct wtri_thread *thread)
 {
     struct wtri_thread *const last = &slice->last_thread;
-    if (!slice->knows_last_thread || thread->long_name || thread->stream != last->stream ||
-        thread->tid != last->tid || memcmp(thread->name, last->name, sizeof last->name) != 0) {
+    if (!slice->knows_last_thread || !wtri_thread_equals(thread, last)) {
         *last = *thread;
         slice->has_last_thread = wtri_slice_has_thread(slice, thread);
         slice->knows_last_thread = true;

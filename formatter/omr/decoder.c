@@ -1,5 +1,6 @@
 #include "omr/decoder.h"
 
+#include "core/crc32c.h"
 #include "core/names.h"
 #include "omr/template.h"
 
@@ -22,20 +23,28 @@ struct point {
     struct wtri_tracepoint *raw;              /* once it is needed */
     size_t same_size; /* if not 0, arguments of this size are laid out as ours */
     uint8_t wires[WTRI_ARGS_MAX];
+    uint64_t word; /* of its name */
     size_t name_size;
     char name[];
 };
 
 static const struct wtri_allocator *const heap = &wtri_libc_allocator;
 
-static uint32_t hash_of(const char *name, size_t size, uint32_t number)
+/* All of a name of up to 8 bytes, given its size; of a longer one, some. */
+static inline uint64_t word_of(const char *name, size_t size)
 {
-    uint64_t hash = size + ((uint64_t)number << 8);
-    for (; size >= 4; name += 4, size -= 4)
-        hash = (hash ^ wtri_load(name, 4) << 24) * 0x9E3779B97F4A7C15U >> 8;
-    for (; size > 0; name++, size--)
-        hash = hash * 131 + (uint8_t)*name;
-    return (uint32_t)(hash ^ hash >> 24);
+    if (WTRI_LIKELY(size >= 4))
+        return wtri_load(name, 4) << 32 | wtri_load(name + size - 4, 4);
+    return size == 0 ? 0
+                     : wtri_load(name, 1) << 16 | wtri_load(name + size / 2, 1) << 8 |
+                           wtri_load(name + size - 1, 1);
+}
+
+static inline uint32_t hash_of(const char *name, size_t size, uint32_t number)
+{
+    const uint64_t middle = size > 8 ? word_of(name + 2, size / 2) : 0;
+    return (uint32_t)((word_of(name, size) + 3 * middle + size) * 0x9E3779B97F4A7C15U >> 32) +
+           number;
 }
 
 /* `definition` needs its name, format and what is particular to it. The catalog owns the result. */
@@ -112,12 +121,13 @@ static const struct wtri_message *find_message(const struct wtri_messages *messa
     return NULL;
 }
 
-static struct point *find_point(const struct wtri_omr_decoder *decoder,
-                                const struct wtri_omr_hit *hit, uint32_t hash)
+static inline struct point *find_point(const struct wtri_omr_decoder *decoder,
+                                       const struct wtri_omr_hit *hit, uint32_t hash)
 {
     struct point *point = wtri_map_find(&decoder->points, hash);
     while (point && (point->number != hit->number || point->name_size != hit->name_size ||
-                     memcmp(point->name, hit->name, hit->name_size) != 0))
+                     point->word != word_of(hit->name, hit->name_size) ||
+                     (hit->name_size > 8 && memcmp(point->name, hit->name, hit->name_size) != 0)))
         point = point->next;
     return point;
 }
@@ -137,6 +147,7 @@ static struct point *add_point(struct wtri_omr_decoder *decoder, const struct wt
         first->next = point;
     }
     point->number = hit->number;
+    point->word = word_of(hit->name, hit->name_size);
     point->name_size = hit->name_size;
     memcpy(point->name, hit->name, hit->name_size);
     point->message = message ? message : find_message(&decoder->messages, point->name, hit->number);
@@ -207,7 +218,7 @@ static bool take_arguments(const struct point *point, const struct wtri_omr_hit 
 static void warn(struct wtri_omr_decoder *decoder, const struct point *point)
 {
     const int size = (int)strcspn(point->name, "(");
-    const uint32_t key = hash_of(point->name, (size_t)size, 0);
+    const uint32_t key = wtri_crc32c(point->name, (size_t)size);
     if (wtri_map_find(&decoder->warned, key))
         return;
     if (!decoder->source->notices->muted)

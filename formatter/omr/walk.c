@@ -25,10 +25,10 @@ static uint32_t id_at(const uint8_t *record)
     return (uint32_t)record[0] << 16 | (uint32_t)record[1] << 8 | record[2];
 }
 
-static uint32_t word_at(const uint8_t *bytes, bool is_swapped)
+static inline uint32_t word_at(const uint8_t *bytes, bool is_swapped)
 {
-    struct wtri_cursor word = wtri_cursor_over(bytes, 4);
-    return (uint32_t)wtri_omr_take(&word, 4, is_swapped);
+    const uint32_t word = (uint32_t)wtri_load(bytes, 4);
+    return is_swapped ? __builtin_bswap32(word) : word;
 }
 
 static uint32_t upper_of(uint64_t ticks)
@@ -64,7 +64,7 @@ struct walk {
     uint32_t newest_wrap; /* 1 + its upper word, or 0 */
 };
 
-static bool is_record(const uint8_t *record, size_t length, bool is_swapped)
+static inline bool is_record(const uint8_t *record, size_t length, bool is_swapped)
 {
     if (length == WTRI_OMR_SPECIAL_SIZE)
         return id_at(record) == TIMER_WRAP_ID || id_at(record) == LOST_ID;
@@ -76,7 +76,7 @@ static bool is_record(const uint8_t *record, size_t length, bool is_swapped)
 }
 
 /* Room for it has been reserved. */
-static void add_item(struct walk *walk, size_t start, size_t length)
+static inline void add_item(struct walk *walk, size_t start, size_t length)
 {
     struct wtri_omr_run *const run = walk->run;
     const uint8_t *const record = run->bytes.bytes + start;

@@ -9,7 +9,10 @@ enum {
 };
 
 struct wtri_outlet {
-    int fd;    /* set by the owner; the rest starts as zeros */
+    /* Set by the owner; the rest starts as zeros. */
+    int fd;
+    bool is_held; /* nothing is written before a flush */
+
     int error; /* the first negative errno; nothing is written after it */
     struct wtri_buffer bytes;
     struct wtri_buffer scratch;
@@ -44,7 +47,7 @@ static inline bool wtri_outlet_keep(struct wtri_outlet *outlet, const struct wtr
     if (WTRI_UNLIKELY(text->size >= text->capacity))
         return !wtri_outlet_grow(outlet, text->size + 1);
     outlet->bytes.size = text->size;
-    if (text->size >= WTRI_OUTLET_FLUSH_SIZE)
+    if (text->size >= WTRI_OUTLET_FLUSH_SIZE && !outlet->is_held)
         wtri_outlet_flush(outlet);
     return true;
 }

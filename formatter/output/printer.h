@@ -17,14 +17,22 @@ typedef void (*wtri_style_fn)(struct wtri_printer *printer, const wtr_record *re
 void wtri_style_text(struct wtri_printer *printer, const wtr_record *record, struct wtri_text *out);
 void wtri_style_json(struct wtri_printer *printer, const wtr_record *record, struct wtri_text *out);
 
+/* What a line takes from those before it. */
+struct wtri_line_place {
+    unsigned depth;
+    bool is_new_thread;
+};
+
 struct wtri_printer {
     /* Set by the owner; the rest starts as zeros. */
     struct wtri_outlet outlet; /* its descriptor */
     wtri_style_fn style;
+    const void *options; /* of the style, if it has any */
     bool colour, indent, reverse;
 
-    struct wtri_map depths; /* of open entries, by stream */
-    unsigned depth;         /* of the record being printed */
+    struct wtri_map depths;       /* of open entries, by stream */
+    uint64_t lines, tid;          /* so far; of the latest */
+    struct wtri_line_place place; /* of the record being printed */
 
     /* Consecutive records mostly share their second and their thread. */
     int64_t date_start; /* in nanoseconds */
@@ -33,31 +41,69 @@ struct wtri_printer {
         struct wtri_thread thread;
         size_t size; /* 0 if unused */
         char text[6 * WTRI_NAME_SIZE + 128];
-    } threads[16];
+    } threads[64];
 };
 
 /* These return 0 or the outlet's error. wtri_print is a wtr_record_fn; `user` is the printer. */
 int wtri_print(const wtr_record *record, void *user);
+
+/* The two halves of wtri_print. Only the first must see all records, in their order. */
+struct wtri_line_place wtri_printer_place(struct wtri_printer *printer, const wtr_record *record);
+
+static inline void wtri_print_at(struct wtri_printer *printer, const wtr_record *record,
+                                 struct wtri_line_place place)
+{
+    struct wtri_text line;
+    printer->place = place;
+    do {
+        line = wtri_outlet_text(&printer->outlet);
+        printer->style(printer, record, &line);
+    } while (!wtri_outlet_keep(&printer->outlet, &line));
+}
 
 /* Flushes first. */
 int wtri_printer_close(struct wtri_printer *printer);
 
 /* For styles. */
 
+enum {
+    WTRI_TIME_SIZE = WTRI_DATE_SIZE + sizeof ".123456789Z" - 1
+};
+
+/* Makes `date` that of `time`, and returns the nanoseconds within its second. */
+uint64_t wtri_printer_set_date(struct wtri_printer *printer, int64_t time);
+
+static inline char *wtri_put_time(char *out, struct wtri_printer *printer, int64_t time)
+{
+    uint64_t fraction = (uint64_t)time - (uint64_t)printer->date_start;
+    if (WTRI_UNLIKELY(fraction >= 1000000000 || !printer->date[0]))
+        fraction = wtri_printer_set_date(printer, time);
+    memcpy(out, printer->date, WTRI_DATE_SIZE);
+    out[WTRI_DATE_SIZE] = '.';
+    out[WTRI_DATE_SIZE + 1] = (char)('0' + (uint32_t)fraction / 100000000);
+    *wtri_put_eight(out + WTRI_DATE_SIZE + 2, (uint32_t)fraction % 100000000) = 'Z';
+    return out + WTRI_TIME_SIZE;
+}
+
 void wtri_print_time(struct wtri_printer *printer, int64_t time, struct wtri_text *out);
+
+typedef void (*wtri_describe_fn)(const struct wtri_thread *thread, struct wtri_text *out);
+
+/* Its place in the cache, and whether that holds what was made of it as it is now. */
+static inline struct wtri_thread_text *
+wtri_thread_text(struct wtri_printer *printer, const struct wtri_thread *thread, bool *is_known)
+{
+    struct wtri_thread_text *const cached =
+        &printer->threads[(thread->stream + thread->pid) % WTRI_COUNT(printer->threads)];
+    *is_known = cached->size > 0 && wtri_thread_equals(&cached->thread, thread);
+    return cached;
+}
 
 /* Appends what `describe` makes of the thread, which it is asked only when that has changed. */
 void wtri_print_thread(struct wtri_printer *printer, const struct wtri_thread *thread,
-                       void (*describe)(const struct wtri_thread *, struct wtri_text *),
-                       struct wtri_text *out);
+                       wtri_describe_fn describe, struct wtri_text *out);
 
-static inline void wtri_print_label(const struct wtri_tracepoint *tracepoint, struct wtri_text *out)
-{
-    if (tracepoint->is_plain || wtri_is_printable_ascii(tracepoint->label, tracepoint->label_size))
-        wtri_text_add(out, tracepoint->label, tracepoint->label_size);
-    else
-        wtri_escape_line(out, tracepoint->label, tracepoint->label_size);
-}
+void wtri_print_label(const struct wtri_tracepoint *tracepoint, struct wtri_text *out);
 
 /* Escapes what `out` has from `start` on. */
 void wtri_print_escaped(struct wtri_printer *printer, size_t start, struct wtri_text *out);

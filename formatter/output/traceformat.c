@@ -149,7 +149,7 @@ static void pad_to(struct wtri_text *out, size_t end)
 void wtri_style_traceformat(struct wtri_printer *printer, const wtr_record *record,
                             struct wtri_text *out)
 {
-    const struct wtri_traceformat *const format = (const struct wtri_traceformat *)printer;
+    const struct wtri_traceformat *const format = printer->options;
     const struct wtri_definition *const definition = &record->tracepoint->definition;
     const struct wtri_omr_type *const type = type_of(definition);
     if (format->shows_ticks)
@@ -158,7 +158,7 @@ void wtri_style_traceformat(struct wtri_printer *printer, const wtr_record *reco
         wtri_text_hexadecimal(out, record->ticks, 16);
     else
         put_time_of_day(format, record->time, out);
-    wtri_text_add(out, format->is_new_thread ? " *" : "  ", 2);
+    wtri_text_add(out, printer->place.is_new_thread ? " *" : "  ", 2);
     put_thread_id(format, record->thread->tid, out);
     wtri_text_char(out, ' ');
 
@@ -174,7 +174,8 @@ void wtri_style_traceformat(struct wtri_printer *printer, const wtr_record *reco
     wtri_text_char(out, ' ');
     start = out->size;
     wtri_text_string(out, type->printed);
-    pad_to(out, start + 10 + 2 * wtri_min(printer->depth, DEPTH_MAX) + (type->marks[0] == '*'));
+    pad_to(out,
+           start + 10 + 2 * wtri_min(printer->place.depth, DEPTH_MAX) + (type->marks[0] == '*'));
     wtri_text_add(out, type->marks, 2);
     wtri_print_text(printer, record, render, out);
     wtri_text_char(out, '\n');

@@ -5,15 +5,11 @@
 #include "omr/layout.h"
 #include "output/printer.h"
 
+/* The printer's `options` for this style. */
 struct wtri_traceformat {
-    struct wtri_printer printer; /* first, with wtri_style_traceformat as its style */
-
-    /* Set by the owner. */
     const struct wtri_omr_header *header;
     bool shows_ticks;
     int zone_minutes;
-
-    bool is_new_thread; /* the record's is not that of the previous line */
 };
 
 void wtri_style_traceformat(struct wtri_printer *printer, const wtr_record *record,

@@ -3,6 +3,11 @@ include(CMakePackageConfigHelpers)
 
 install(DIRECTORY include/wraptrace TYPE INCLUDE)
 
+if(WRAPTRACE_FORMATTER)
+    install(DIRECTORY formatter/python/wraptrace DESTINATION lib/python3/dist-packages
+        PATTERN __pycache__ EXCLUDE)
+endif()
+
 # Paths are relative to the .pc file, so that `cmake --install --prefix` and moving the tree work.
 set(pc_directory "${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig")
 file(RELATIVE_PATH pc_to_include "${pc_directory}" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")

@@ -17,10 +17,10 @@ target_link_libraries(wtr_input PRIVATE PkgConfig::libelf)
 wtr_library(NAME wraptrace-reader ALIAS reader MAP "${CMAKE_CURRENT_SOURCE_DIR}/exports.map"
     OBJECTS wtr_core wtr_input LIBRARIES ${libelf_LINK_LIBRARIES} Threads::Threads)
 
-file(GLOB sources CONFIGURE_DEPENDS analysis/*.c export/*.c output/*.c)
+file(GLOB sources CONFIGURE_DEPENDS analysis/*.c export/*.c gen/*.c output/*.c)
 wtr_objects(wtr_output ${sources})
 
-file(GLOB sources CONFIGURE_DEPENDS cli/*.c gen/*.c)
+file(GLOB sources CONFIGURE_DEPENDS cli/*.c)
 list(FILTER sources EXCLUDE REGEX main.c$)
 wtr_objects(wtr_cli ${sources})
 

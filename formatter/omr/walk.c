@@ -82,7 +82,8 @@ static inline void add_item(struct walk *walk, size_t start, size_t length)
     const uint8_t *const record = run->bytes.bytes + start;
     const uint32_t word = word_at(record + ID_SIZE, walk->is_swapped);
     if (WTRI_UNLIKELY(id_at(record) == TIMER_WRAP_ID)) {
-        walk->newest_wrap = walk->newest_wrap ? walk->newest_wrap : word + 1;
+        if (walk->newest_wrap == 0 && start > 0) /* one that comes first is the previous buffer's */
+            walk->newest_wrap = word + 1;
         walk->upper = word;
         return;
     }

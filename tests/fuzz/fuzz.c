@@ -18,6 +18,14 @@ char *copy_of(const uint8_t *data, size_t size)
     return copy;
 }
 
+struct memory_file memory_file_of(const void *data, size_t size)
+{
+    struct memory_file file = {.fd = memfd_create("fuzz", 0)};
+    MUST(file.fd >= 0 && write(file.fd, data, size) == (ssize_t)size);
+    (void)snprintf(file.path, sizeof file.path, "/proc/self/fd/%d", file.fd);
+    return file;
+}
+
 void repair_checksums(uint8_t *trace, size_t size)
 {
     if (size < WTRI_HEADER_SIZE || trace[size - 1] == 0xFF) /* leaves some inputs broken */
@@ -66,11 +74,8 @@ int exercise_record(const wtr_record *record, void *unused)
 
 void exercise_input(const void *data, size_t size)
 {
-    char name[32];
-    const char *const path = name;
-    const int fd = memfd_create("fuzz", 0);
-    MUST(fd >= 0 && write(fd, data, size) == (ssize_t)size);
-    (void)snprintf(name, sizeof name, "/proc/self/fd/%d", fd);
+    const struct memory_file file = memory_file_of(data, size);
+    const char *const path = file.path;
     for (int way = 0; way < 3; way++) {
         const wtr_reader_options options = {.size = sizeof options, .order = (wtr_order)(way % 2)};
         wtr_reader *reader;
@@ -80,5 +85,5 @@ void exercise_input(const void *data, size_t size)
         wtr_reader_walk(reader, exercise_record, NULL);
         wtr_reader_close(reader);
     }
-    close(fd);
+    close(file.fd);
 }

@@ -12,6 +12,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 /* A copy that ends with a NUL, and has no slack after it. Free it. */
 char *copy_of(const uint8_t *data, size_t size);
 
+struct memory_file {
+    int fd; /* close it */
+    char path[32];
+};
+
+struct memory_file memory_file_of(const void *data, size_t size);
+
 /* Makes the checksums of a trace right again, so that changes reach what lies behind them. */
 void repair_checksums(uint8_t *trace, size_t size);
 

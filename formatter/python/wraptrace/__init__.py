@@ -1,0 +1,10 @@
+"""Reads wraptrace's traces, and all else that the `wraptrace` command reads.
+
+    for record in wraptrace.open("app.wtr", select="shop", where="price > 2"):
+        print(record.time, record.tracepoint, record.args)
+"""
+
+from ._record import Record, Value
+from ._trace import DamageWarning, Trace, TraceWarning, open
+
+__all__ = ["DamageWarning", "Record", "Trace", "TraceWarning", "Value", "open"]

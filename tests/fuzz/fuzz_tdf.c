@@ -1,0 +1,50 @@
+/* Definition files. What is accepted must give a message file that reads back whole. */
+#include "fuzz/fuzz.h"
+
+#include "gen/tdf.h"
+#include "omr/dat.h"
+
+#include <unistd.h>
+
+static void ignore(const struct wtri_tdf *tdf, unsigned line, bool is_error, const char *message)
+{
+    (void)tdf, (void)line, (void)is_error;
+    MUST(*message);
+}
+
+static void generate(const struct wtri_tdf *tdf)
+{
+    char *text;
+    size_t size;
+    FILE *const out = open_memstream(&text, &size);
+    MUST(out && fputs("5.1\n", out) >= 0);
+    wtri_tdf_write_messages(tdf, out);
+    MUST(fflush(out) == 0);
+    const struct memory_file dat = memory_file_of(text, size);
+    wtri_tdf_write_header(tdf, out);
+    wtri_tdf_write_source(tdf, out);
+    MUST(fclose(out) == 0);
+    free(text);
+
+    struct wtri_messages messages = {0};
+    struct wtri_notices notices = {0};
+    MUST(wtri_messages_load(&messages, dat.path, NULL, &notices) && notices.damage == 0 &&
+         wtri_messages_count(&messages) == wtri_tdf_count(tdf));
+    for (size_t i = 0; i < wtri_tdf_count(tdf); i++)
+        MUST(strcmp(wtri_messages_at(&messages, i)->text, wtri_tdf_template(wtri_tdf_at(tdf, i))) ==
+             0);
+    wtri_messages_free(&messages);
+    close(dat.fd);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    const struct memory_file file = memory_file_of(data, size);
+    struct wtri_tdf tdf;
+    wtri_tdf_read(&tdf, file.path, ignore);
+    if (tdf.errors == 0)
+        generate(&tdf);
+    wtri_tdf_free(&tdf);
+    close(file.fd);
+    return 0;
+}

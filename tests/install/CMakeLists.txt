@@ -6,3 +6,7 @@ foreach(suffix "" "-static")
     add_executable(reading${suffix} reading.c)
     target_link_libraries(reading${suffix} wraptrace::wraptrace${suffix} wraptrace::reader${suffix})
 endforeach()
+
+add_executable(generated ../omr/shop.c)
+wraptrace_gen(generated ../omr/traces/shop.tdf ../omr/traces/stock.tdf ../omr/traces/odd.tdf)
+target_link_libraries(generated PRIVATE wraptrace::wraptrace)

@@ -105,6 +105,13 @@ cmake -S "$here" -B user -DCMAKE_PREFIX_PATH="$scratch/prefix" >/dev/null
 cmake --build user >/dev/null
 expect "find_package" "$(user/reading && user/reading-static)" $'answer=42\nanswer=42'
 
+wraptrace record -o t.wtr -- user/generated >/dev/null
+expect "wraptrace_gen and wraptrace-traceformat" "$(wraptrace-traceformat t.wtr - | grep -c 'shop.0 .* shop opened')" 1
+if command -v python3 >/dev/null; then
+    expect "the Python package finds its library" "$(LD_LIBRARY_PATH='' PATH=/usr/bin:/bin PYTHONPATH=prefix/lib/python3/dist-packages \
+        python3 -c 'import wraptrace; print(*(r.text for r in wraptrace.open("t.wtr", select="shop.0")))')" 'shop opened'
+fi
+
 expect "libwraptrace needs only libc" "$(objdump -p "$lib/libwraptrace.so" | awk '/NEEDED/ && !/ld-linux/ { print $2 }')" libc.so.6
 expect "its TLS is at most 128 bytes" "$(($(readelf -lW "$lib/libwraptrace.so" | awk '$1 == "TLS" { print $6 }') <= 128))" 1
 expect "the command runs on jemalloc" "$(objdump -p prefix/bin/wraptrace | grep -c 'NEEDED.*jemalloc')" 1

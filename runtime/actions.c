@@ -4,13 +4,11 @@
 #include "core/spec.h"
 #include "hit.h"
 #include "output.h"
-#include "own_records.h"
 #include "process.h"
 #include "report.h"
+#include "stack.h"
 
-#include <dlfcn.h>
 #include <errno.h>
-#include <execinfo.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -22,8 +20,7 @@
 /* Snaps and cores together: a burst, then one in each interval. */
 #define DUMP_INTERVAL (10 * WTRI_SECOND)
 enum {
-    DUMP_BURST = 5,
-    FRAMES_MAX = 64
+    DUMP_BURST = 5
 };
 
 static bool may_dump(void)
@@ -92,21 +89,6 @@ static void dump_core(void)
         wtri_report("a trigger's core was not written; see 'ulimit -H -c' and kernel.core_pattern");
 }
 
-static void record_backtrace(void)
-{
-    void *frames[FRAMES_MAX];
-    const int count = backtrace(frames, FRAMES_MAX);
-    for (int i = 0, depth = 0; i < count; i++) {
-        Dl_info place = {0};
-        dladdr(frames[i], &place);
-        if (depth == 0 && place.dli_fname && strstr(place.dli_fname, "libwraptrace.so"))
-            continue;
-        wtri_record_frame(depth++, (uintptr_t)frames[i], place.dli_sname ? place.dli_sname : "",
-                          place.dli_fname ? place.dli_fname : "",
-                          (uintptr_t)frames[i] - (uintptr_t)place.dli_fbase);
-    }
-}
-
 void wtri_abort(void)
 {
     wtri_output_flush_briefly();
@@ -156,7 +138,7 @@ static const struct {
 } built_in[] = {
     {"snap", take_snap},           {"suspend", suspend},        {"resume", resume},
     {"suspendthis", suspend_this}, {"resumethis", resume_this}, {"sleep", sleep_a_while},
-    {"abort", wtri_abort},         {"coredump", dump_core},     {"backtrace", record_backtrace},
+    {"abort", wtri_abort},         {"coredump", dump_core},     {"backtrace", wtri_stack_record},
 };
 
 enum {
@@ -229,9 +211,8 @@ void wtri_action_run(int number, const struct wtri_definition *tracepoint)
 
 void wtri_action_prepare(const char *name)
 {
-    void *frame;
     if (wtri_word_is(name, strlen(name), "backtrace"))
-        backtrace(&frame, 1); /* the first call loads the unwinder */
+        wtri_stack_prepare();
 }
 
 int wtr_register_action(const char *name, wtr_action_fn fn, void *user)

@@ -244,10 +244,13 @@ void wtri_arena_sync(void)
 
 void wtri_count_unrecorded(void)
 {
+    if (!wtri_visit_begin())
+        return;
     struct wtri_arena *const arena = WTRI_ACQUIRE(wtri_process.arena);
     wtri_process.unrecorded++;
     if (arena)
         arena->unrecorded++;
+    wtri_visit_end();
 }
 
 void wtri_arena_leave_decoy(const struct wtri_ring_view *view)

@@ -10,7 +10,7 @@ int wtri_arena_create(const struct wtri_options *options, bool as_file);
 /* Creates it as the options say if there is none; in memory, with a report, if the file fails. */
 bool wtri_arena_ensure(void);
 
-/* Only before the first record. */
+/* Only while there are no writers. */
 void wtri_arena_discard(void);
 
 /* Brings the arena's copy of the catalog up to date, if there is an arena. */

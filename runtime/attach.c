@@ -3,6 +3,7 @@
 
 #include "arena.h"
 #include "configure.h"
+#include "crash.h"
 #include "hit.h"
 #include "process.h"
 
@@ -44,12 +45,37 @@ static struct wtri_writer *dequeue(struct wtri_writer_queue *queue)
 /* A thread may trace from a TLS destructor after ours, so only the kernel knows when it is gone. */
 static bool is_gone(const struct wtri_writer *writer, uint32_t own_tid)
 {
+    if (writer->tid == 0)
+        return true;
     if (writer->tid != own_tid)
         return syscall(SYS_tgkill, wtri_process.pid, writer->tid, 0) != 0 && errno == ESRCH;
     for (size_t i = 0; i < WTRI_THREAD_WRITERS; i++)
         if (wtri_local.writers[i] == writer)
             return false;
     return true;
+}
+
+bool wtri_writer_is_orphan(const struct wtri_writer *writer)
+{
+    return is_gone(writer, wtri_gettid());
+}
+
+/* False once a shutdown or a fork has taken the writers that the thread knows of. */
+static bool are_writers_current(void)
+{
+    return wtri_local.generation == WTRI_GET(wtri_process.generation);
+}
+
+/* Sets `busy`, unless it is set or the writer has been retired. */
+static bool try_begin(struct wtri_writer *writer)
+{
+    if (WTRI_GET(writer->busy))
+        return false;
+    wtri_writer_begin(writer);
+    if (are_writers_current())
+        return true;
+    wtri_writer_end(writer);
+    return false;
 }
 
 /* A writer that is still busy when its thread is over has abandoned a record. */
@@ -137,9 +163,10 @@ static struct wtri_writer *create(enum wtri_role role)
 {
     const uint32_t id = WTRI_GET(wtri_process.writer_count);
     struct wtri_ring_view view = {.id = id, .pid = wtri_process.pid};
-    if (!wtri_arena_ensure() ||
-        !wtri_region_grow(&wtri_process.writers, (id + 1) * sizeof(struct wtri_writer),
-                          WTRI_RINGS_MAX * sizeof(struct wtri_writer)) ||
+    const size_t places = wtri_process.writers_retired + id + 1;
+    if (id == WTRI_RINGS_MAX || !wtri_arena_ensure() ||
+        !wtri_region_grow(&wtri_process.writers, places * sizeof(struct wtri_writer),
+                          2 * WTRI_RINGS_MAX * sizeof(struct wtri_writer)) ||
         !add_ring(&view, role))
         return NULL;
     struct wtri_writer *const writer = wtri_writer_at(id);
@@ -175,9 +202,10 @@ static struct wtri_writer *attach(size_t depth)
     struct wtri_writer *writer = NULL;
     sigset_t saved;
     wtri_lock(&saved);
-    wtri_process.has_recorded = true;
-    if (!wtri_local.writers[depth])
+    if (!wtri_local.writers[depth] && are_writers_current() && !wtri_limits.is_shut_down) {
+        wtri_process.has_recorded = true;
         writer = obtain(role, tid);
+    }
     if (writer) {
         writer->tid = tid;
         writer->stream = ++wtri_process.streams;
@@ -212,10 +240,8 @@ static struct wtri_writer *acquire(size_t first, size_t end)
             wtri_local.attach_backoff = ATTACH_BACKOFF;
             return NULL;
         }
-        if (!WTRI_GET(writer->busy)) {
-            wtri_writer_begin(writer);
+        if (try_begin(writer))
             return writer;
-        }
     }
     return NULL;
 }
@@ -238,12 +264,40 @@ void wtri_writers_rename(void)
 {
     for (size_t depth = 0; depth < WTRI_THREAD_WRITERS; depth++) {
         struct wtri_writer *const writer = wtri_local.writers[depth];
-        if (writer && !WTRI_GET(writer->busy)) {
-            wtri_writer_begin(writer);
+        if (writer && try_begin(writer)) {
             wtri_writer_read_name(writer);
             wtri_writer_end(writer);
         }
     }
+}
+
+/* A signal stack passes on with its ring. One that has lost its ring is the thread's to free. */
+static void leave_signal_stack(void)
+{
+    const struct wtri_writer *const writer = are_writers_current() ? wtri_local.writers[0] : NULL;
+    if (wtri_local.signal_stack && (!writer || writer->signal_stack != wtri_local.signal_stack))
+        wtri_crash_free_stack(wtri_local.signal_stack);
+    wtri_local.signal_stack = NULL;
+}
+
+void wtri_writers_give_up(void)
+{
+    sigset_t saved;
+    wtri_writers_rename();
+    wtri_lock(&saved);
+    leave_signal_stack();
+    for (size_t depth = 0; depth < WTRI_THREAD_WRITERS && are_writers_current(); depth++) {
+        struct wtri_writer *const writer = wtri_local.writers[depth];
+        if (!writer)
+            continue;
+        wtri_crash_free_stack(writer->signal_stack); /* this thread lives on, and may be using it */
+        writer->signal_stack = NULL;
+        writer->tid = 0;
+        enqueue(writer);
+        wtri_local.writers[depth] = NULL;
+    }
+    wtri_local.fast_generation = UINT64_MAX;
+    wtri_unlock(&saved);
 }
 
 void wtri_writers_end_thread(void)
@@ -251,7 +305,8 @@ void wtri_writers_end_thread(void)
     sigset_t saved;
     wtri_writers_rename();
     wtri_lock(&saved);
-    for (size_t depth = 0; depth < WTRI_THREAD_WRITERS; depth++) {
+    leave_signal_stack();
+    for (size_t depth = 0; depth < WTRI_THREAD_WRITERS && are_writers_current(); depth++) {
         struct wtri_writer *const writer = wtri_local.writers[depth];
         if (!writer)
             continue;
@@ -266,9 +321,9 @@ void wtri_writers_end_thread(void)
 
 void wtri_writers_after_fork(void)
 {
-    if (wtri_local.generation == WTRI_GET(wtri_process.generation))
+    if (are_writers_current())
         return; /* an earlier fork handler has traced, so these are the child's own */
     for (size_t depth = 0; depth < WTRI_THREAD_WRITERS; depth++)
-        if (wtri_local.writers[depth])
+        if (wtri_local.writers[depth] && wtri_local.writers[depth]->view.ring)
             wtri_arena_leave_decoy(&wtri_local.writers[depth]->view);
 }

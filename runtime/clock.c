@@ -2,12 +2,12 @@
 
 #include <fcntl.h>
 
-struct wtri_clock wtri_clock = {WTRI_CLOCK_MONOTONIC, wtri_monotonic, WTRI_MILLISECOND};
+struct wtri_clock wtri_clock;
 
 #if defined(__x86_64__)
 
 /* The kernel keeps time by the TSC only if it is constant and the same on all CPUs. */
-void wtri_clock_choose(void)
+static void prefer_counter(void)
 {
     char source[8] = "";
     const int fd =
@@ -22,7 +22,7 @@ void wtri_clock_choose(void)
 
 #elif defined(__aarch64__)
 
-void wtri_clock_choose(void)
+static void prefer_counter(void)
 {
     uint64_t frequency;
     __asm__("mrs %0, cntfrq_el0" : "=r"(frequency));
@@ -32,11 +32,17 @@ void wtri_clock_choose(void)
 
 #else
 
-void wtri_clock_choose(void)
+static void prefer_counter(void)
 {
 }
 
 #endif
+
+void wtri_clock_choose(void)
+{
+    wtri_clock = (struct wtri_clock){WTRI_CLOCK_MONOTONIC, wtri_monotonic, WTRI_MILLISECOND};
+    prefer_counter();
+}
 
 struct wtri_sync wtri_clock_sync(void)
 {

@@ -45,16 +45,34 @@ static void publish(struct wtri_options *options)
     wtri_points_select();
 }
 
-void wtri_configure_read_environment(void)
+static struct wtri_options *spare_set(void)
+{
+    return wtri_options() == &sets[0] ? &sets[1] : &sets[0];
+}
+
+static struct wtri_options *default_options(void)
+{
+    struct wtri_options *const options = spare_set();
+    wtri_options_reset(options);
+    options->trigger_serial = wtri_options()->trigger_serial;
+    return options;
+}
+
+/* Leaves them in the spare set. */
+static struct wtri_options *parse_environment(void)
 {
     const char *const text = secure_getenv("WRAPTRACE");
-    wtri_options_reset(&sets[0]);
-    sets[0].requests.is_early = true;
-    if (text && wtri_options_parse(&sets[0], text) != 0) {
-        wtri_report("$WRAPTRACE is ignored: %s", wtr_error_message());
-        wtri_options_reset(&sets[0]);
-    }
-    publish(&sets[0]);
+    struct wtri_options *const options = default_options();
+    options->requests.is_early = true;
+    if (!text || wtri_options_parse(options, text) == 0)
+        return options;
+    wtri_report("$WRAPTRACE is ignored: %s", wtr_error_message());
+    return default_options();
+}
+
+void wtri_configure_read_environment(void)
+{
+    publish(parse_environment());
 }
 
 /*
@@ -186,7 +204,7 @@ static bool needs_new_output(const struct wtri_options *old, const struct wtri_o
 static int apply(const char *text, struct wtri_output *outputs[WTRI_OUTPUT_KINDS])
 {
     const struct wtri_options *const old = wtri_options();
-    struct wtri_options *const new = old == &sets[0] ? &sets[1] : &sets[0];
+    struct wtri_options *const new = spare_set();
     wtri_options_copy(new, old);
     int error = wtri_options_parse(new, text);
     if (!error && new->control && !old->control)
@@ -208,11 +226,8 @@ static int apply(const char *text, struct wtri_output *outputs[WTRI_OUTPUT_KINDS
     return error;
 }
 
-int wtr_configure(const char *options)
+static int configure(const char *options)
 {
-    wtri_enter();
-    if (!options)
-        return wtri_fail(-EINVAL, "the options are NULL");
     struct wtri_output *replaced[WTRI_OUTPUT_KINDS] = {NULL};
     wtri_mutex_lock(&wtri_process.control);
     const int error = apply(options, replaced);
@@ -220,5 +235,69 @@ int wtr_configure(const char *options)
     for (size_t kind = 0; kind < WTRI_OUTPUT_KINDS; kind++)
         if (replaced[kind])
             wtri_output_finish(replaced[kind]);
+    return error;
+}
+
+int wtri_fail_shut_down(void)
+{
+    return wtri_fail(-ESHUTDOWN, "tracing is shut down until the next wtr_startup");
+}
+
+int wtr_configure(const char *options)
+{
+    wtri_enter();
+    if (!options)
+        return wtri_fail(-EINVAL, "the options are NULL");
+    return wtri_limits.is_shut_down ? wtri_fail_shut_down() : configure(options);
+}
+
+void wtri_configure_shut_down(void)
+{
+    sigset_t saved;
+    wtri_mutex_lock(&wtri_process.control);
+    wtri_lock(&saved);
+    struct wtri_options *const options = default_options();
+    options->rules_size = 0;
+    options->requests.resume = true;
+    wtri_limits.is_shut_down = true;
+    publish(options);
+    wtri_next_generation();
+    wtri_unlock(&saved);
+    wtri_mutex_unlock(&wtri_process.control);
+}
+
+/* While `is_shut_down` lasts no thread gets a ring, so start-up options can still follow. */
+static void reload_environment(void)
+{
+    sigset_t saved;
+    wtri_lock(&saved);
+    wtri_configure_read_environment();
+    wtri_unlock(&saved);
+    wtri_configure_start();
+}
+
+static void reopen(void)
+{
+    sigset_t saved;
+    wtri_lock(&saved);
+    wtri_limits.is_shut_down = false;
+    wtri_next_generation(); /* a thread that was refused a ring meanwhile must ask again at once */
+    wtri_unlock(&saved);
+}
+
+void wtri_configure_restart(void)
+{
+    reload_environment();
+    reopen();
+}
+
+int wtri_configure_for_host(const char *options)
+{
+    if (!wtri_limits.is_shut_down)
+        return configure(options);
+    reload_environment();
+    const int error = configure(options);
+    if (!error)
+        reopen();
     return error;
 }

@@ -15,7 +15,8 @@ struct wtri_limits {
     _Atomic uint32_t buffer_size;
     _Atomic int32_t thread_count; /* a thread traces while this and its `resumes` make 0 or more */
     _Atomic bool fatal_assert;
-    _Atomic bool suspended;        /* which triggers change too, under the lock */
+    _Atomic bool suspended; /* which triggers change too, under the lock */
+    _Atomic bool is_shut_down;
     _Atomic uint32_t short_record; /* the longest that needs neither a long trailer nor a cut */
 };
 
@@ -29,5 +30,17 @@ void wtri_configure_start_inherited(void);
 
 /* The other half, from the library's constructor: files, threads and signal handlers. */
 void wtri_configure_start(void);
+
+/* Takes all options away, and begins a generation in which no thread gets a writer. */
+void wtri_configure_shut_down(void);
+
+/* Both halves of start-up again, after that. */
+void wtri_configure_restart(void);
+
+/* As wtr_configure. After a shutdown it restarts first, and nothing records until it is through. */
+int wtri_configure_for_host(const char *options);
+
+/* Returns -ESHUTDOWN, with the message set. */
+int wtri_fail_shut_down(void);
 
 #endif

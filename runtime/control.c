@@ -12,6 +12,7 @@
 #include <stdio.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/un.h>
 #include <unistd.h>
 #include <wraptrace/wraptrace.h>
@@ -23,6 +24,7 @@ enum stage {
     NOT_STARTED,
     STARTING,
     LISTENING,
+    ENDING,
     FAILED
 };
 
@@ -142,9 +144,12 @@ static void serve(int fd)
         answer(fd, WTRI_CONTROL_FAILED, "the process does not know this request");
 }
 
-static _Noreturn void serve_forever(int listener)
+static void serve_until_ended(int listener)
 {
-    for (;;) {
+    while (wtri_process.control_stage == LISTENING) {
+        /* The timeout is for an end that cannot knock, because someone has removed the socket. */
+        if (!await_client(listener, POLLIN, wtri_monotonic() + WTRI_PATIENCE))
+            continue;
         const int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
         if (fd >= 0) {
             serve(fd);
@@ -163,8 +168,12 @@ static void *run(void *unused)
         wtri_report("no control: %s", wtr_error_message());
     wtri_process.control_stage = listener < 0 ? FAILED : LISTENING;
     wtri_futex_wake(&wtri_process.control_stage);
-    if (listener >= 0)
-        serve_forever(listener);
+    if (listener >= 0) {
+        serve_until_ended(listener);
+        close(listener);
+        wtri_process.control_stage = NOT_STARTED;
+        wtri_futex_wake(&wtri_process.control_stage);
+    }
     wtri_thread_end();
     return unused;
 }
@@ -188,4 +197,21 @@ void wtri_control_stop(void)
 {
     if (wtri_process.control_stage == LISTENING)
         unlink(address.sun_path);
+}
+
+void wtri_control_end(void)
+{
+    uint32_t stage = LISTENING;
+    if (atomic_compare_exchange_strong(&wtri_process.control_stage, &stage, ENDING)) {
+        /* The listener is in another descriptor table, so only a client can wake its thread. */
+        const int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+        if (fd >= 0) {
+            syscall(SYS_connect, fd, &address, sizeof address);
+            wtri_close(fd);
+        }
+        unlink(address.sun_path);
+        while (wtri_process.control_stage == ENDING)
+            wtri_futex_wait(&wtri_process.control_stage, ENDING, WTRI_FOREVER);
+    }
+    wtri_process.control_stage = NOT_STARTED;
 }

@@ -13,6 +13,9 @@ void wtri_control_start(void);
 /* Removes the socket, at exit. */
 void wtri_control_stop(void);
 
+/* Removes it and ends the thread, so that it can be started again. */
+void wtri_control_end(void);
+
 /* Splits a request into verb and argument. False until it is whole. */
 bool wtri_control_split(const char *request, size_t size, const char **argument);
 

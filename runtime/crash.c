@@ -1,5 +1,6 @@
 #include "crash.h"
 
+#include "host.h"
 #include "output.h"
 #include "process.h"
 #include "report.h"
@@ -18,6 +19,7 @@ enum {
 
 static const int fatal_signals[] = {SIGSEGV, SIGABRT, SIGBUS, SIGILL, SIGFPE};
 static struct sigaction previous[WTRI_COUNT(fatal_signals)];
+static bool is_chained[WTRI_COUNT(fatal_signals)]; /* ours is the handler, or is behind it */
 static _Atomic bool installed;
 
 void wtri_crash_prepare_thread(void **stack)
@@ -35,6 +37,15 @@ void wtri_crash_prepare_thread(void **stack)
     }
     if (*stack)
         sigaltstack(&(stack_t){.ss_sp = *stack, .ss_size = SIGNAL_STACK_SIZE}, NULL);
+}
+
+void wtri_crash_free_stack(void *stack)
+{
+    stack_t current;
+    if (!stack || sigaltstack(NULL, &current) != 0 ||
+        (current.ss_sp == stack && sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL) != 0))
+        return;
+    munmap((uint8_t *)stack - wtri_page_size(), wtri_page_size() + SIGNAL_STACK_SIZE);
 }
 
 /*
@@ -102,7 +113,13 @@ static void on_fatal_signal(int signal, siginfo_t *info, void *context)
     if (action->sa_handler == SIG_IGN && !is_fault)
         return;
     const bool will_kill = action->sa_handler == SIG_DFL || action->sa_handler == SIG_IGN;
-    save_evidence(will_kill);
+    const wtr_config *const host = wtri_host();
+    if (!will_kill && host->on_fault && host->on_fault(signal, info, context, host->user)) {
+        errno = saved_errno;
+        return;
+    }
+    if (installed)
+        save_evidence(will_kill);
     errno = saved_errno;
     if (will_kill)
         die_by(signal, info);
@@ -117,11 +134,26 @@ void wtri_crash_install(void)
     struct sigaction ours = {.sa_sigaction = on_fatal_signal};
     sigfillset(&ours.sa_mask);
     for (size_t i = 0; i < WTRI_COUNT(fatal_signals); i++) {
+        if (is_chained[i]) /* the host's handler calls ours, so ours must not call the host's */
+            continue;
+        is_chained[i] = true;
         sigaction(fatal_signals[i], NULL, &previous[i]);
         ours.sa_flags = SA_SIGINFO | SA_ONSTACK | (previous[i].sa_flags & SA_RESTART);
         sigaction(fatal_signals[i], &ours, NULL);
     }
     installed = true;
     static void *own_stack; /* this thread may never record, and is usually the main one */
-    wtri_crash_prepare_thread(&own_stack);
+    if (!own_stack)
+        wtri_crash_prepare_thread(&own_stack);
+}
+
+void wtri_crash_uninstall(void)
+{
+    installed = false;
+    for (size_t i = 0; i < WTRI_COUNT(fatal_signals); i++) {
+        struct sigaction current;
+        if (sigaction(fatal_signals[i], NULL, &current) == 0 &&
+            current.sa_sigaction == on_fatal_signal)
+            is_chained[i] = sigaction(fatal_signals[i], &previous[i], NULL) != 0;
+    }
 }

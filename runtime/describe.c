@@ -24,7 +24,7 @@ static bool accepts(const struct wtri_conversion *conversion, char type)
     }
 }
 
-static size_t count_stars(const struct wtri_conversion *conversion)
+size_t wtri_count_stars(const struct wtri_conversion *conversion)
 {
     return (size_t)(conversion->width == WTRI_STAR) + (conversion->precision == WTRI_STAR) +
            (conversion->type == WTRI_TYPE_BLOB);
@@ -33,7 +33,7 @@ static size_t count_stars(const struct wtri_conversion *conversion)
 static const char *check_types(const struct wtri_template *parsed, const char *types)
 {
     for (size_t i = 0; i < parsed->count; i++) {
-        const size_t stars = count_stars(&parsed->conversions[i]);
+        const size_t stars = wtri_count_stars(&parsed->conversions[i]);
         if (strnlen(types, stars + 1) <= stars)
             return "it has more conversions than arguments";
         for (size_t star = 0; star < stars; star++, types++)
@@ -104,7 +104,8 @@ static void name_arguments(struct wtri_description *out, const char *expressions
     take_expression(&expressions); /* the template */
     struct wtri_spelling spellings[WTRI_ARGS_MAX];
     for (size_t i = 0; i < out->parsed.count; i++)
-        for (size_t operand = 0; operand <= count_stars(&out->parsed.conversions[i]); operand++)
+        for (size_t operand = 0; operand <= wtri_count_stars(&out->parsed.conversions[i]);
+             operand++)
             spellings[i] = take_expression(&expressions);
     wtri_name_arguments(&out->definition, &out->parsed, spellings, &out->names);
 }
@@ -152,6 +153,29 @@ static uint32_t take_decimal(const char **at)
     return value;
 }
 
+static int type_at(const struct wtri_description *description, size_t index)
+{
+    return index < description->parsed.count ? description->parsed.conversions[index].type : -1;
+}
+
+static bool mark_task(struct wtri_description *out, size_t index)
+{
+    const int type = type_at(out, index);
+    out->definition.task_arg = (uint8_t)(index + 1);
+    return type == WTRI_TYPE_SIGNED || type == WTRI_TYPE_UNSIGNED || type == WTRI_TYPE_POINTER;
+}
+
+static const char *set_media_type(struct wtri_description *out, size_t index, const char *value,
+                                  size_t size)
+{
+    if (size >= sizeof out->media_types[index] || !memchr(value, '/', size) ||
+        !wtri_is_printable_ascii(value, size))
+        return "a media type is TYPE/SUBTYPE, in at most 255 ASCII characters";
+    *wtri_store_bytes((uint8_t *)out->media_types[index], value, size) = '\0';
+    out->definition.media_types[index] = out->media_types[index];
+    return NULL;
+}
+
 /* Returns NULL, or why the note is refused. */
 static const char *apply_note(struct wtri_description *out, const struct note *note)
 {
@@ -161,27 +185,33 @@ static const char *apply_note(struct wtri_description *out, const struct note *n
         definition->omr_type = (uint8_t)(take_decimal(&value) + 1);
         value++;
         definition->number = take_decimal(&value);
+        out->has_number = true;
         return NULL;
     }
     size_t index = 0;
     while (index < out->parsed.count && out->parsed.spans[index].end != note->place)
         index++;
-    const int type = index < out->parsed.count ? out->parsed.conversions[index].type : -1;
-    if (!(value = value_of(note->text, "media="))) {
-        if (type != WTRI_TYPE_SIGNED && type != WTRI_TYPE_UNSIGNED && type != WTRI_TYPE_POINTER)
-            return "WTR_TASK must follow an integer or a pointer";
-        definition->task_arg = (uint8_t)(index + 1);
-        return NULL;
-    }
-    const size_t size = (size_t)(note->text + note->size - value);
-    if (type != WTRI_TYPE_BLOB)
+    if (!(value = value_of(note->text, "media=")))
+        return mark_task(out, index) ? NULL : "WTR_TASK must follow an integer or a pointer";
+    if (type_at(out, index) != WTRI_TYPE_BLOB)
         return "WTR_MEDIA_TYPE must follow %*ph";
-    if (size >= sizeof out->media_types[index] || !memchr(value, '/', size) ||
-        !wtri_is_printable_ascii(value, size))
-        return "a media type is TYPE/SUBTYPE, in at most 255 ASCII characters";
-    *wtri_store_bytes((uint8_t *)out->media_types[index], value, size) = '\0';
-    definition->media_types[index] = out->media_types[index];
-    return NULL;
+    return set_media_type(out, index, value, (size_t)(note->text + note->size - value));
+}
+
+/* Appends `text` to `format` and parses the whole. Without `types`, any operands will do. */
+static const char *take_template(struct wtri_description *out, struct wtri_text *format,
+                                 const char *text, const char *types)
+{
+    struct notes notes = {0};
+    add_without_notes(format, text, &notes);
+    const char *refusal = wtri_text_end(format) >= format->capacity
+                              ? "it is longer than 16 KiB"
+                              : wtri_template_parse(out->format, &out->parsed);
+    if (!refusal && types)
+        refusal = check_types(&out->parsed, types);
+    for (size_t i = 0; !refusal && i < notes.count; i++)
+        refusal = apply_note(out, &notes.items[i]);
+    return refusal;
 }
 
 static const char *take_field(const char **text)
@@ -220,15 +250,8 @@ void wtri_describe(const wtr_site *site, struct wtri_description *out)
         wtri_text_string(&format, *text ? "; " : "");
     }
     const size_t preamble = format.size;
-    struct notes notes = {0};
-    add_without_notes(&format, text, &notes);
-    out->refusal = wtri_text_end(&format) >= format.capacity
-                       ? "it is longer than 16 KiB"
-                       : wtri_template_parse(out->format, &out->parsed);
-    if (!out->refusal)
-        out->refusal = check_types(&out->parsed, site->types);
-    for (size_t i = 0; !out->refusal && i < notes.count; i++)
-        out->refusal = apply_note(out, &notes.items[i]);
+    out->has_number = false;
+    out->refusal = take_template(out, &format, text, site->types);
     if (out->refusal) {
         definition->task_arg = 0;
         memset(definition->media_types, 0, sizeof definition->media_types);
@@ -238,4 +261,68 @@ void wtri_describe(const wtr_site *site, struct wtri_description *out)
         wtri_template_parse(out->format, &out->parsed);
     }
     name_arguments(out, expressions, strlen(site->types));
+}
+
+static const char *apply_given_argument(struct wtri_description *out, const wtr_definition *given,
+                                        size_t index)
+{
+    const char *const name = given->arg_names ? given->arg_names[index] : NULL;
+    const char *const media_type = given->media_types ? given->media_types[index] : NULL;
+    if (name && (!wtri_is_identifier(name, strlen(name)) || strlen(name) >= sizeof *out->names.of))
+        return "an argument's name is 1 to 63 letters, digits and '_', with no digit first";
+    if (name)
+        out->definition.arg_names[index] = name;
+    if (media_type && type_at(out, index) != WTRI_TYPE_BLOB)
+        return "only %*ph can have a media type";
+    return media_type ? set_media_type(out, index, media_type, strlen(media_type)) : NULL;
+}
+
+/* The first argument with this name, or else their count. */
+static size_t find_argument(const struct wtri_definition *definition, const char *name)
+{
+    size_t index = 0;
+    while (index < definition->arg_count && strcmp(definition->arg_names[index], name) != 0)
+        index++;
+    return index;
+}
+
+static const char *apply_given_arguments(struct wtri_description *out, const wtr_definition *given)
+{
+    const struct wtri_definition *const definition = &out->definition;
+    if ((given->arg_names || given->media_types) && given->arg_count != definition->arg_count)
+        return "'arg_count' is not the number of its conversions";
+    for (size_t i = 0; i < definition->arg_count; i++) {
+        const char *const refusal = apply_given_argument(out, given, i);
+        if (refusal)
+            return refusal;
+        if (type_at(out, i) == WTRI_TYPE_LONG_DOUBLE)
+            return "only the macros can record a long double";
+        if (find_argument(definition, definition->arg_names[i]) != i)
+            return "two of its arguments have the same name";
+    }
+    if (given->task && !mark_task(out, find_argument(definition, given->task)))
+        return "'task' must name an integer or pointer argument";
+    return NULL;
+}
+
+const char *wtri_describe_given(const wtr_definition *given, struct wtri_description *out)
+{
+    out->definition = (struct wtri_definition){.number = given->number,
+                                               .kind = (uint8_t)given->kind,
+                                               .level = (uint8_t)given->level,
+                                               .component = given->component,
+                                               .name = given->name,
+                                               .groups = given->groups ? given->groups : "",
+                                               .format = out->format,
+                                               .file = ""};
+    out->has_number = given->has_number;
+    struct wtri_text format = {out->format, 0, sizeof out->format};
+    const char *refusal = take_template(out, &format, given->format ? given->format : "", NULL);
+    if (refusal)
+        return refusal;
+    wtri_name_arguments(&out->definition, &out->parsed, NULL, &out->names);
+    refusal = apply_given_arguments(out, given);
+    if (!refusal && wtri_definition_size(&out->definition) > WTRI_ENTRY_MAX)
+        return "its strings are longer than 32 KiB together";
+    return refusal;
 }

@@ -51,6 +51,17 @@ void wtri_drain_release(struct wtri_drain *drain)
     wtri_unlock(&saved);
 }
 
+void wtri_drains_discard(void)
+{
+    for (size_t i = 0; i < WTRI_DRAINS_MAX; i++) {
+        struct wtri_drain *const drain = &wtri_process.drains[i];
+        if (drain->memory && !(wtri_process.claimed_drains & wtri_drain_bit(drain))) {
+            munmap(drain->memory, sizeof *drain->memory);
+            drain->memory = NULL;
+        }
+    }
+}
+
 int wtri_drain_claim(struct wtri_drain **out, bool is_output, wtri_sink_fn sink, void *user)
 {
     struct wtri_drain *const drain = claim_slot(is_output);

@@ -76,6 +76,9 @@ uint64_t wtri_drain_backlog(const struct wtri_drain *drain);
 void wtri_drain_deactivate(struct wtri_drain *drain);
 void wtri_drain_release(struct wtri_drain *drain);
 
+/* Frees what the released slots keep for their next use. Hold the lock; no writer may be busy. */
+void wtri_drains_discard(void);
+
 /* Asks for a last pass. */
 void wtri_drain_end(struct wtri_drain *drain);
 

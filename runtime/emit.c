@@ -11,23 +11,13 @@
 #include "hit.h"
 #include "process.h"
 
-#include <wraptrace/site.h>
+#include <errno.h>
+#include <wraptrace/embed.h>
 
 /* The analyzer cannot know that a site passes as many words as its point has operands. */
 /* NOLINTBEGIN(clang-analyzer-core.CallAndMessage) */
 
 #define INLINE static inline __attribute__((always_inline))
-
-INLINE bool begin(struct wtri_writer **writer)
-{
-    if (WTRI_UNLIKELY(wtri_local.fast_generation != WTRI_GET(wtri_process.generation)))
-        return false;
-    *writer = wtri_local.writers[0];
-    if (WTRI_UNLIKELY(WTRI_GET((*writer)->busy)))
-        return false;
-    wtri_writer_begin(*writer);
-    return true;
-}
 
 INLINE bool give_up(struct wtri_writer *writer)
 {
@@ -71,11 +61,12 @@ INLINE bool commit(struct wtri_writer *writer, struct wtri_slot *slot, uint8_t *
  * beyond the point's own land where the trailer is about to go, so nothing branches on their
  * number.
  */
-INLINE bool write_words(const struct wtri_point *point, const uint64_t *words, size_t count)
+INLINE bool write_words(const struct wtri_local *local, const struct wtri_point *point,
+                        const uint64_t *words, size_t count)
 {
     struct wtri_writer *writer;
     uint64_t delta;
-    if (!begin(&writer))
+    if (!wtri_begin_fast(local, &writer))
         return false;
     const uint64_t step = point->commit_step;
     if (!has_room(writer, step) || !stamp(writer, &delta))
@@ -90,8 +81,8 @@ INLINE bool write_words(const struct wtri_point *point, const uint64_t *words, s
 }
 
 /* The same around one string, whose length moves the words after it. */
-INLINE bool write_string(const struct wtri_point *point, const uint64_t *words, size_t count,
-                         size_t index)
+INLINE bool write_string(const struct wtri_local *local, const struct wtri_point *point,
+                         const uint64_t *words, size_t count, size_t index)
 {
     const char *const string = wtri_word_pointer(words[index]);
     if (WTRI_UNLIKELY(!string))
@@ -99,7 +90,7 @@ INLINE bool write_string(const struct wtri_point *point, const uint64_t *words, 
     const size_t size = strlen(string);
     struct wtri_writer *writer;
     uint64_t delta;
-    if (WTRI_UNLIKELY(size > WTRI_GET(point->string_max)) || !begin(&writer))
+    if (WTRI_UNLIKELY(size > WTRI_GET(point->string_max)) || !wtri_begin_fast(local, &writer))
         return false;
     const uint64_t step = point->commit_step + size;
     if (!has_room(writer, step) || !stamp(writer, &delta))
@@ -119,11 +110,12 @@ INLINE bool write_string(const struct wtri_point *point, const uint64_t *words, 
 /*
  * Any mix of words, strings and blobs, in one pass. The room allows for the words after a string.
  */
-static bool write_bytes(const struct wtri_point *point, const uint64_t *words)
+INLINE bool write_bytes(const struct wtri_local *local, const struct wtri_point *point,
+                        const uint64_t *words)
 {
     const size_t args_max = WTRI_GET(wtri_limits.short_record) - WTRI_SHORT_TRAILER;
     struct wtri_writer *writer;
-    if (!begin(&writer))
+    if (!wtri_begin_fast(local, &writer))
         return false;
     if (!has_room(writer, WTRI_SHORT_RECORD_MAX + point->words_size))
         return give_up(writer);
@@ -156,15 +148,21 @@ static bool write_bytes(const struct wtri_point *point, const uint64_t *words)
                   wtri_trailer_word(point->definition.id, length) | delta);
 }
 
-static void emit_array(struct wtri_point *point, const uint64_t *words)
+INLINE void emit_on(const struct wtri_local *local, struct wtri_point *point, const uint64_t *words)
 {
     const unsigned path = WTRI_GET(point->path);
-    const bool written = path == WTRI_PATH_WORDS ? write_words(point, words, point->op_count)
-                         : path == WTRI_PATH_STRING
-                             ? write_string(point, words, point->op_count, point->string_index)
-                             : path == WTRI_PATH_BYTES && write_bytes(point, words);
+    const bool written =
+        path == WTRI_PATH_WORDS ? write_words(local, point, words, point->op_count)
+        : path == WTRI_PATH_STRING
+            ? write_string(local, point, words, point->op_count, point->string_index)
+            : path == WTRI_PATH_BYTES && write_bytes(local, point, words);
     if (!written)
         wtri_hit(point, words);
+}
+
+static void emit_array(struct wtri_point *point, const uint64_t *words)
+{
+    emit_on(&wtri_local, point, words);
 }
 
 void wtr_site_emit(const wtr_site *site, const uint64_t *words)
@@ -183,13 +181,13 @@ OUT_OF_LINE void spill(struct wtri_point *point, uint64_t a, uint64_t b, uint64_
 
 OUT_OF_LINE void emit_string_word(struct wtri_point *point, uint64_t a, uint64_t b)
 {
-    if (!write_string(point, (const uint64_t[]){a, b}, 2, 0))
+    if (!write_string(&wtri_local, point, (const uint64_t[]){a, b}, 2, 0))
         spill(point, a, b, 0, 0);
 }
 
 OUT_OF_LINE void emit_word_string(struct wtri_point *point, uint64_t a, uint64_t b)
 {
-    if (!write_string(point, (const uint64_t[]){a, b}, 2, 1))
+    if (!write_string(&wtri_local, point, (const uint64_t[]){a, b}, 2, 1))
         spill(point, a, b, 0, 0);
 }
 
@@ -197,7 +195,8 @@ void wtr_site_emit2(const wtr_site *site, uint64_t a, uint64_t b)
 {
     struct wtri_point *const point = site->point;
     const unsigned path = WTRI_GET(point->path);
-    if (WTRI_LIKELY(path == WTRI_PATH_WORDS && write_words(point, (const uint64_t[]){a, b}, 2)))
+    if (WTRI_LIKELY(path == WTRI_PATH_WORDS &&
+                    write_words(&wtri_local, point, (const uint64_t[]){a, b}, 2)))
         return;
     if (path != WTRI_PATH_STRING)
         spill(point, a, b, 0, 0);
@@ -211,8 +210,71 @@ void wtr_site_emit4(const wtr_site *site, uint64_t a, uint64_t b, uint64_t c, ui
 {
     struct wtri_point *const point = site->point;
     if (WTRI_UNLIKELY(WTRI_GET(point->path) != WTRI_PATH_WORDS ||
-                      !write_words(point, (const uint64_t[]){a, b, c, d}, 4)))
+                      !write_words(&wtri_local, point, (const uint64_t[]){a, b, c, d}, 4)))
         spill(point, a, b, c, d);
+}
+
+/* The entry points of <wraptrace/embed.h>. There the count is known only when they run. */
+
+OUT_OF_LINE int emit_given(const struct wtri_local *local, struct wtri_point *point,
+                           const uint64_t *words)
+{
+    emit_on(local, point, words);
+    return 0;
+}
+
+OUT_OF_LINE int refuse_count(const struct wtri_point *point, size_t count)
+{
+    const int saved_errno = errno;
+    wtri_fail(-EINVAL, "%.100s.%.200s takes %u values, not %zu", point->definition.component,
+              point->definition.name, point->operand_count, count);
+    errno = saved_errno;
+    return -EINVAL;
+}
+
+int wtr_emit_values(wtr_thread *thread, wtr_tracepoint *tracepoint, const wtr_value *values,
+                    size_t count)
+{
+    static const uint64_t no_words[1];
+    struct wtri_point *const point = (struct wtri_point *)tracepoint;
+    const struct wtri_local *const local = wtri_local_of(thread);
+    if (WTRI_UNLIKELY(count != point->operand_count))
+        return refuse_count(point, count);
+    if (!wtri_point_is_on(point))
+        return 0;
+    const uint64_t *const words = count > 0 ? &values->u : no_words;
+    if (WTRI_LIKELY(WTRI_GET(point->path) == WTRI_PATH_WORDS &&
+                    (count == 2   ? write_words(local, point, words, 2)
+                     : count < 2  ? write_words(local, point, words, 1)
+                     : count == 3 ? write_words(local, point, words, 3)
+                                  : count == 4 && write_words(local, point, words, 4))))
+        return 0;
+    return emit_given(local, point, words);
+}
+
+void wtr_emit_va(wtr_thread *thread, wtr_tracepoint *tracepoint, va_list operands)
+{
+    struct wtri_point *const point = (struct wtri_point *)tracepoint;
+    if (!wtri_point_is_on(point))
+        return;
+    wtr_value values[WTRI_OPS_MAX];
+    for (size_t i = 0; i < point->operand_count; i++) {
+        if (point->ints >> i & 1)
+            values[i].i = va_arg(operands, int);
+        else if (point->doubles >> i & 1)
+            values[i].d = va_arg(operands, double);
+        else /* a long or a pointer, which every 64-bit ABI passes alike */
+            values[i].u = va_arg(operands, uint64_t);
+    }
+    wtr_emit_values(thread, tracepoint, values, point->operand_count);
+}
+
+void wtr_emit(wtr_thread *thread, wtr_tracepoint *tracepoint, ...)
+{
+    va_list operands;
+    va_start(operands, tracepoint);
+    wtr_emit_va(thread, tracepoint, operands);
+    va_end(operands);
 }
 
 /* NOLINTEND(clang-analyzer-core.CallAndMessage) */

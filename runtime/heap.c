@@ -1,5 +1,7 @@
 #include "heap.h"
 
+#include "host.h"
+
 #include <pthread.h>
 
 __attribute__((weak)) void *mallocx(size_t size, int flags);
@@ -33,12 +35,46 @@ static void create_arena(void)
         flags = ARENA_FLAGS(arena);
 }
 
-const struct wtri_allocator *wtri_heap(void)
+static const struct wtri_allocator *own_allocator(void)
 {
     static const struct wtri_allocator private_arena = {arena_resize, arena_release};
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, create_arena);
     return flags ? &private_arena : &wtri_libc_allocator;
+}
+
+/* Before each block, since a start-up may come between its allocation and its release. */
+struct origin {
+    _Alignas(max_align_t) const wtr_config *host;
+};
+
+static void *resize(void *memory, size_t size)
+{
+    struct origin *const old = memory ? (struct origin *)memory - 1 : NULL;
+    const wtr_config *const host = old ? old->host : wtri_host()->reallocate ? wtri_host() : NULL;
+    struct origin *const block = host ? host->reallocate(old, sizeof *old + size, host->user)
+                                      : own_allocator()->resize(old, sizeof *old + size);
+    if (!block)
+        return NULL;
+    block->host = host;
+    return block + 1;
+}
+
+static void release(void *memory)
+{
+    if (!memory)
+        return;
+    struct origin *const block = (struct origin *)memory - 1;
+    if (block->host)
+        block->host->release(block, block->host->user);
+    else
+        own_allocator()->release(block);
+}
+
+const struct wtri_allocator *wtri_heap(void)
+{
+    static const struct wtri_allocator heap = {resize, release};
+    return &heap;
 }
 
 struct wtri_text wtri_heap_print(void (*print)(struct wtri_text *out))

@@ -1,7 +1,7 @@
 /*
- * The engine's few heap allocations, none of them on a writer's path. In a host that runs on
- * jemalloc they come from a private arena; otherwise from libc. The library must not link jemalloc:
- * its static TLS would keep the library from being loaded with dlopen.
+ * The engine's few heap allocations, none of them on a writer's path. They come from the host's
+ * allocator if it gave one, from a private arena if it runs on jemalloc, and otherwise from libc.
+ * The library must not link jemalloc: its static TLS would keep it from being loaded with dlopen.
  */
 #ifndef WTRI_HEAP_H
 #define WTRI_HEAP_H

@@ -184,6 +184,15 @@ void wtri_output_finish(struct wtri_output *output)
         output->drain->stalled = true; /* it is stuck in a write, and still uses its memory */
 }
 
+void wtri_outputs_finish(void)
+{
+    for (size_t kind = 0; kind < WTRI_OUTPUT_KINDS; kind++) {
+        struct wtri_output *const output = atomic_exchange(&wtri_process.outputs[kind], NULL);
+        if (output)
+            wtri_output_finish(output);
+    }
+}
+
 static void start_configured(size_t kind)
 {
     sigset_t saved;

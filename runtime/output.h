@@ -21,6 +21,9 @@ struct wtri_output *wtri_output_decide(struct wtri_output *output, bool start);
 /* Writes the remaining records and the end block, and frees the output. */
 void wtri_output_finish(struct wtri_output *output);
 
+/* The same for all that are running. */
+void wtri_outputs_finish(void);
+
 /* Starts the outputs that the options in force name and that do not run yet. Reports a failure. */
 void wtri_outputs_start_configured(void);
 

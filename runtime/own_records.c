@@ -32,6 +32,12 @@ void wtri_record_frame(int depth, uint64_t address, const char *symbol, const ch
                                      offset});
 }
 
+void wtri_record_host_frame(int depth, const char *function, const char *file, uint32_t line)
+{
+    static wtr_site site = OWN_SITE("frame", "depth=%d function=%s file=%s line=%u", "issi");
+    record(&site, (const uint64_t[]){(uint64_t)depth, (uintptr_t)function, (uintptr_t)file, line});
+}
+
 void wtri_record_counts(bool all)
 {
     static wtr_site site = OWN_SITE("count", "component=%s name=%s number=%u count=%lu", "ssil");

@@ -88,6 +88,19 @@ static size_t compile_ops(const struct wtri_description *description, struct wtr
     return count;
 }
 
+static void note_operands(struct wtri_point *point, const struct wtri_template *parsed)
+{
+    unsigned count = 0;
+    for (size_t i = 0; i < parsed->count; i++) {
+        const struct wtri_conversion *const conversion = &parsed->conversions[i];
+        for (size_t stars = wtri_count_stars(conversion); stars > 0; stars--)
+            point->ints |= UINT64_C(1) << count++;
+        point->ints |= (uint64_t)(wtri_conversion_size(conversion) == 4) << count;
+        point->doubles |= (uint64_t)(conversion->type == WTRI_TYPE_DOUBLE) << count++;
+    }
+    point->operand_count = (uint8_t)count;
+}
+
 static void lay_out(struct wtri_point *point)
 {
     uint32_t offset = 0;
@@ -154,6 +167,14 @@ static void choose_path(struct wtri_point *point)
     WTRI_SET(point->path, (uint8_t)(is_plain ? quickest_path(point) : WTRI_PATH_GENERAL));
 }
 
+/* While tracing is suspended only triggers are on, since one of them may resume it. */
+static void switch_point(struct wtri_point *point)
+{
+    const bool enabled = WTRI_GET(point->triggers) ||
+                         (WTRI_GET(point->destinations) && !WTRI_GET(wtri_limits.suspended));
+    __atomic_store_n(&point->flag, enabled, __ATOMIC_RELEASE);
+}
+
 static void select_point(struct wtri_point *point)
 {
     const uint32_t short_record = WTRI_GET(wtri_limits.short_record);
@@ -168,14 +189,13 @@ static void select_point(struct wtri_point *point)
     WTRI_SET(point->destinations, (uint8_t)destinations);
     WTRI_SET(point->triggers, wtri_triggers_match(wtri_options(), &point->definition));
     choose_path(point);
+    switch_point(point);
 }
 
-/* While tracing is suspended only triggers are on, since one of them may resume it. */
 static void select_site(wtr_site *site)
 {
     const struct wtri_point *const point = site->point;
-    const bool enabled = point && (WTRI_GET(point->triggers) || (WTRI_GET(point->destinations) &&
-                                                                 !WTRI_GET(wtri_limits.suspended)));
+    const bool enabled = point && wtri_point_is_on(point);
     __atomic_store_n(&site->state, enabled ? WTR_SITE_ON_ : WTR_SITE_OFF_, __ATOMIC_RELEASE);
 }
 
@@ -186,6 +206,9 @@ static struct site_slot *site_slot(size_t index)
 
 void wtri_points_switch(void)
 {
+    switch_point(&homeless);
+    for (struct wtri_point *point = catalog.newest; point; point = point->older)
+        switch_point(point);
     for (size_t i = 0; i < catalog.site_count; i++)
         if (site_slot(i)->site)
             select_site(site_slot(i)->site);
@@ -243,7 +266,7 @@ static struct wtri_point *add_point(struct wtri_description *description, uint32
 
     definition->id = ++catalog.last_id;
     uint32_t *const next_number = &(first ? first : point)->next_number;
-    if (!definition->omr_type)
+    if (!description->has_number)
         definition->number = *next_number;
     *next_number = (uint32_t)wtri_max(*next_number, definition->number + 1);
     wtri_definition_encode(definition, entry);
@@ -255,6 +278,7 @@ static struct wtri_point *add_point(struct wtri_description *description, uint32
     wtri_store_bytes((uint8_t *)point->ops, ops, op_count * sizeof *ops);
     point->hash = hash;
     point->pair = pair_of(definition);
+    note_operands(point, &description->parsed);
     lay_out(point);
     select_point(point);
 
@@ -268,22 +292,40 @@ static struct wtri_point *add_point(struct wtri_description *description, uint32
     return point;
 }
 
+static uint32_t hash_of(const struct wtri_definition *definition)
+{
+    return (uint32_t)(add_to_hash(pair_of(definition), definition->format) >> 16);
+}
+
+static struct wtri_point *find_point(const struct wtri_description *description)
+{
+    const struct wtri_definition *const definition = &description->definition;
+    const uint32_t hash = hash_of(definition);
+    for (struct wtri_point *point = catalog.buckets[hash % BUCKETS]; point;
+         point = point->next_in_bucket)
+        if (point->hash == hash && wtri_definitions_agree(&point->definition, definition) &&
+            (!description->has_number || point->definition.number == definition->number))
+            return point;
+    return NULL;
+}
+
+struct wtri_point *wtri_point_intern(struct wtri_description *description)
+{
+    struct wtri_point *const point = find_point(description);
+    return point ? point : add_point(description, hash_of(&description->definition));
+}
+
 static struct wtri_point *intern(const wtr_site *site)
 {
     static struct wtri_description description; /* too much for a signal stack; the lock is held */
     const struct wtri_definition *const definition = &description.definition;
     wtri_describe(site, &description);
-    const uint32_t hash = (uint32_t)(add_to_hash(pair_of(definition), definition->format) >> 16);
-    for (struct wtri_point *point = catalog.buckets[hash % BUCKETS]; point;
-         point = point->next_in_bucket)
-        if (point->hash == hash && wtri_definitions_agree(&point->definition, definition))
-            return point;
-    if (description.refusal)
+    if (description.refusal && !find_point(&description))
         wtri_report(
             "%s:%u: the template of %s.%s is refused: %s; its arguments are recorded by type",
             definition->file, definition->line, definition->component, definition->name,
             description.refusal);
-    return add_point(&description, hash);
+    return wtri_point_intern(&description);
 }
 
 static bool remember_site(wtr_site *site)

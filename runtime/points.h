@@ -70,6 +70,12 @@ struct wtri_point {
     uint64_t commit_step;          /* one record, and its length */
     uint8_t offsets[WTRI_OPS_MAX]; /* of each operand; beyond the last, of the trailer */
 
+    /* For a host that holds the point as a wtr_tracepoint. */
+    uint8_t flag;                       /* what the state of its sites is; accessed atomically */
+    uint8_t operand_count;              /* as printf counts them */
+    uint64_t ints, doubles;             /* a bit for each operand that a va_list has as that type */
+    struct wtri_point *_Atomic sibling; /* the next of the code events */
+
     _Atomic uint8_t destinations;
     _Atomic uint32_t triggers;
     _Atomic uint64_t count, count_recorded;
@@ -83,6 +89,16 @@ struct wtri_point {
     uint32_t hash;
     struct wtri_op ops[];
 };
+
+static inline bool wtri_point_is_on(const struct wtri_point *point)
+{
+    return __atomic_load_n(&point->flag, __ATOMIC_ACQUIRE);
+}
+
+struct wtri_description;
+
+/* The point that equals the description, added if need be. NULL for no room. Hold the lock. */
+struct wtri_point *wtri_point_intern(struct wtri_description *description);
 
 /* Whether it is an assertion under `fatalassert`. */
 bool wtri_point_is_fatal(const struct wtri_point *point);

@@ -5,6 +5,7 @@
 #include "control.h"
 #include "own_threads.h"
 #include "report.h"
+#include "reporter.h"
 
 #include <elf.h>
 #include <errno.h>
@@ -41,8 +42,10 @@ static void end_thread(void *unused)
     }
     struct wtri_thread_page *const page = wtri_local.page;
     wtri_local.page = NULL;
-    if (page)
+    if (page) {
+        wtri_reservation_free(&page->reservation);
         munmap(page, sizeof *page);
+    }
 }
 
 struct wtri_thread_page *wtri_thread_page(void)
@@ -66,6 +69,11 @@ static void boot(void)
     wtri_configure_read_environment();
 }
 
+void wtri_next_generation(void)
+{
+    WTRI_RELEASE(wtri_process.generation, ++generations);
+}
+
 void wtri_lock(sigset_t *saved)
 {
     wtri_block_signals(saved);
@@ -78,7 +86,7 @@ void wtri_lock(sigset_t *saved)
         else
             wtri_points_clear_counts();
         wtri_process.origin = wtri_clock_sync();
-        WTRI_RELEASE(wtri_process.generation, ++generations);
+        wtri_next_generation();
     }
 }
 
@@ -108,6 +116,31 @@ void wtri_enter(void)
     wtri_restore_signals(&saved);
 }
 
+bool wtri_visit_begin(void)
+{
+    wtri_process.visitors++;
+    if (!wtri_limits.is_shut_down)
+        return true;
+    wtri_visit_end();
+    return false;
+}
+
+void wtri_visit_end(void)
+{
+    /* It is 0 in the child of a visitor that has forked. */
+    uint32_t count = wtri_process.visitors;
+    while (count > 0 && !atomic_compare_exchange_weak(&wtri_process.visitors, &count, count - 1)) {
+    }
+}
+
+bool wtri_is_in_record(void)
+{
+    bool is = wtri_local.page && WTRI_GET(wtri_local.page->reservation.point);
+    for (size_t depth = 0; depth < WTRI_THREAD_WRITERS; depth++)
+        is |= wtri_local.writers[depth] && WTRI_GET(wtri_local.writers[depth]->busy);
+    return is;
+}
+
 struct wtri_header wtri_new_header(void)
 {
     const uint64_t mixed = (wtri_wall() ^ (uint64_t)wtri_process.pid << 40) * 0x9E3779B97F4A7C15U;
@@ -127,7 +160,7 @@ struct wtri_header wtri_new_header(void)
     return header;
 }
 
-static void after_fork_in_child(void)
+void wtri_after_fork_in_child(void)
 {
     /* If the kernel did the wiping, an earlier handler may have begun this process already. */
     if (wtri_process.pid != (uint32_t)getpid())
@@ -140,7 +173,7 @@ __attribute__((constructor(101))) static void load_library(void)
 {
     const int saved_errno = errno;
     wtri_enter();
-    pthread_atfork(NULL, NULL, after_fork_in_child);
+    pthread_atfork(NULL, NULL, wtri_after_fork_in_child);
     if (wtri_gettid() == wtri_process.pid && has_thread_key)
         pthread_setspecific(thread_key, &wtri_process);
     wtri_configure_start();
@@ -151,4 +184,5 @@ __attribute__((destructor(101))) static void unload_library(void)
 {
     wtri_control_stop();
     wtri_drains_finish();
+    wtri_reporter_finish();
 }

@@ -9,14 +9,21 @@
  * LOCKS. `lock` is held with all signals blocked, and its holder never calls malloc, user code or
  * anything else that could wait for the host. So a signal handler may take it. `control` orders
  * calls to wtr_configure; it is taken first, and its holder may do anything.
+ *
+ * SHUTDOWN frees the rings while other threads may still hit tracepoints. It begins a generation
+ * in which no thread gets a writer, and then waits for those that are `busy` and for `visitors`.
+ * A thread that sets `busy` later finds its writer retired before it touches the ring.
  */
 #ifndef WTRI_PROCESS_H
 #define WTRI_PROCESS_H
 
 #include "drain.h"
 #include "report.h"
+#include "reserve.h"
 #include "triggers.h"
 #include "writer.h"
+
+#include <wraptrace/embed.h>
 
 enum {
     WTRI_WIPED_SIZE = 4096,
@@ -25,7 +32,7 @@ enum {
 };
 
 struct wtri_process {
-    /* Differs from that of every ancestor; 0 until the process has used the engine. */
+    /* New after each fork and shutdown; 0 until the process has used the engine. */
     _Alignas(WTRI_WIPED_SIZE) _Atomic uint64_t generation;
     uint32_t pid;
     struct wtri_sync origin;
@@ -39,8 +46,10 @@ struct wtri_process {
     bool space_reported;
     size_t catalog_room;
     _Atomic bool syncing;
+    _Atomic uint32_t visitors; /* who use the arena or call the host, and hold no writer */
 
     struct wtri_region writers;
+    uint32_t writers_retired;      /* places at its start that shutdowns have left behind */
     _Atomic uint32_t writer_count; /* released after the writer is set up */
     struct wtri_writer_queue ended[WTRI_ROLES];
     uint32_t next_to_probe;
@@ -52,7 +61,7 @@ struct wtri_process {
     struct wtri_drain drains[WTRI_DRAINS_MAX];
     struct wtri_output *_Atomic outputs[WTRI_OUTPUT_KINDS];
     _Atomic bool has_started_threads; /* false in a child that has yet to record */
-    _Atomic uint32_t control_stage;
+    _Atomic uint32_t control_stage, reporter_stage;
 
     _Atomic uint64_t dump_debt, dumps_suppressed;
     _Atomic uint32_t snaps_named;
@@ -62,10 +71,19 @@ struct wtri_process {
     _Atomic uint32_t crashing_tid;
 };
 
+/* What the host has said of a thread. Zeros stand for the kernel's id and name. */
+struct wtri_identity {
+    bool is_attached;
+    uint64_t id;
+    char name[WTRI_NAME_SIZE];
+};
+
 /* What would overrun the TLS budget, for the few threads that need it. */
 struct wtri_thread_page {
     char message[WTRI_MESSAGE_SIZE];
     struct wtri_spans spans;
+    struct wtri_identity identity;
+    struct wtri_reservation reservation;
 };
 
 struct wtri_local {
@@ -75,6 +93,7 @@ struct wtri_local {
     uint64_t generation;      /* that `writers` and `drain` belong to */
     struct wtri_drain *drain; /* if this is a drain's thread */
     struct wtri_thread_page *page;
+    void *signal_stack; /* that of writers[0], or of one that a fork or shutdown has taken */
     int error;
     uint32_t attach_backoff;
     int32_t resumes; /* resumethis, less suspendthis */
@@ -97,6 +116,19 @@ void wtri_enter(void);
 void wtri_lock(sigset_t *saved);
 void wtri_unlock(const sigset_t *saved);
 
+/* Makes every thread let go of its writers. Hold the lock. */
+void wtri_next_generation(void);
+
+/* The fork handler. It may be called again, or in a child that skipped the handlers. */
+void wtri_after_fork_in_child(void);
+
+/* Holds a shutdown off until wtri_visit_end. False if it has begun. Signal-safe. */
+bool wtri_visit_begin(void);
+void wtri_visit_end(void);
+
+/* Whether the calling thread is in the middle of a write or of a reservation. */
+bool wtri_is_in_record(void);
+
 /* Asks to be told when this thread ends, if that can be done without malloc. */
 void wtri_watch_thread(void);
 
@@ -108,7 +140,25 @@ struct wtri_header wtri_new_header(void);
 
 static inline struct wtri_writer *wtri_writer_at(uint32_t index)
 {
-    return (struct wtri_writer *)wtri_process.writers.base + index;
+    return (struct wtri_writer *)wtri_process.writers.base + wtri_process.writers_retired + index;
+}
+
+static inline struct wtri_local *wtri_local_of(wtr_thread *thread)
+{
+    return WTRI_LIKELY(thread) ? (struct wtri_local *)thread : &wtri_local;
+}
+
+/* Sets `busy` in the thread's first writer, if a fast path may use that now. */
+static inline __attribute__((always_inline)) bool wtri_begin_fast(const struct wtri_local *local,
+                                                                  struct wtri_writer **writer)
+{
+    if (WTRI_UNLIKELY(local->fast_generation != WTRI_GET(wtri_process.generation)))
+        return false;
+    *writer = local->writers[0];
+    if (WTRI_UNLIKELY(WTRI_GET((*writer)->busy)))
+        return false;
+    wtri_writer_begin(*writer);
+    return true;
 }
 
 #endif

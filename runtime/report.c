@@ -1,6 +1,7 @@
 #include "report.h"
 
 #include "process.h"
+#include "reporter.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -21,6 +22,18 @@ int wtri_fail(int error, const char *format, ...)
         va_end(arguments);
     }
     return error;
+}
+
+int wtri_check_tagged(const void *tagged, size_t known, const char *type)
+{
+    if (!tagged)
+        return wtri_fail(-EINVAL, "the %s is NULL", type);
+    const size_t size = *(const size_t *)tagged;
+    if (size < known)
+        return wtri_fail(-EINVAL, "%s.size must be set to its sizeof", type);
+    if (!wtri_ends_in_zeros(tagged, known, size))
+        return wtri_fail(-EINVAL, "%s has fields set that this release does not know", type);
+    return 0;
 }
 
 const char *wtr_error_message(void)
@@ -55,9 +68,10 @@ void wtri_write_stderr(const char *bytes, size_t size)
 
 void wtri_report(const char *format, ...)
 {
+    static const char prefix[] = "wraptrace: ";
     char line[WTRI_MESSAGE_SIZE];
     struct wtri_text text = {line, 0, sizeof line};
-    wtri_text_string(&text, "wraptrace: ");
+    wtri_text_string(&text, prefix);
     va_list arguments;
     va_start(arguments, format);
     wtri_text_vprintf(&text, format, arguments);
@@ -67,7 +81,8 @@ void wtri_report(const char *format, ...)
         if ((uint8_t)line[i] < ' ')
             line[i] = ' ';
     line[size] = '\n';
-    wtri_write_stderr(line, size + 1);
+    if (!wtri_reporter_post(line + strlen(prefix), size - strlen(prefix)))
+        wtri_write_stderr(line, size + 1);
 }
 
 const char *wtri_strerror(int error)

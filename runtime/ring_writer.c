@@ -21,7 +21,11 @@ static void store_name(const struct wtri_writer *writer)
 void wtri_writer_read_name(struct wtri_writer *writer)
 {
     uint64_t name[WTRI_COUNT(writer->name)] = {0};
-    if (prctl(PR_GET_NAME, name) != 0 || memcmp(name, writer->name, sizeof name) == 0)
+    if (wtri_local.page && *wtri_local.page->identity.name)
+        memcpy(name, wtri_local.page->identity.name, sizeof name);
+    else if (prctl(PR_GET_NAME, name) != 0)
+        return;
+    if (memcmp(name, writer->name, sizeof name) == 0)
         return;
     memcpy(writer->name, name, sizeof name);
     if (writer->slot)
@@ -56,7 +60,7 @@ static void open_buffer(struct wtri_writer *writer, uint64_t record, uint32_t ca
     WTRI_SET(slot->record, record);
     WTRI_SET(slot->stream, writer->stream);
     WTRI_SET(slot->stream_record, writer->stream_record);
-    WTRI_SET(slot->tid, writer->tid);
+    WTRI_SET(slot->tid, writer->shown_tid);
     writer->sequence = sequence;
     writer->slot = slot;
     writer->buffer = wtri_ring_buffer(&writer->view, sequence);
@@ -81,6 +85,8 @@ void wtri_writer_start_stream(struct wtri_writer *writer)
     struct wtri_slot *const last = wtri_ring_slot(&writer->view, writer->sequence);
     writer->stream_record = seal(last, (uint32_t)WTRI_GET(last->commit));
     writer->slot = NULL;
+    const uint64_t given_id = wtri_local.page ? wtri_local.page->identity.id : 0;
+    writer->shown_tid = given_id ? given_id : writer->tid;
     wtri_writer_read_name(writer);
     /* Strictly later, so that the streams of one ring never tie in the formatter's order. */
     writer->ticks = wtri_max(wtri_ticks(), wtri_max(writer->ticks, WTRI_GET(last->ticks)) + 1);
@@ -100,8 +106,11 @@ static void do_upkeep(struct wtri_writer *writer, uint64_t now)
     if (writer->upkeep_interval > 0)
         wtri_writer_read_name(writer);
     wtri_arena_sync();
-    if (writer->role == WTRI_ROLE_THREAD)
+    if (writer->role == WTRI_ROLE_THREAD) {
         wtri_crash_prepare_thread(&writer->signal_stack);
+        if (!wtri_local.signal_stack)
+            wtri_local.signal_stack = writer->signal_stack;
+    }
     writer->upkeep_interval =
         wtri_min(wtri_max(8 * writer->upkeep_interval, wtri_clock.millisecond), longest);
     writer->deadline = now + writer->upkeep_interval;

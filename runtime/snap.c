@@ -114,9 +114,8 @@ static int write_trace(struct snap *snap)
 }
 
 /* A NULL `name` stands for the `crash=` file. */
-static int snap_to(const char *name)
+static int take_snap(const char *name)
 {
-    wtri_enter();
     wtri_record_counts(true);
     wtri_writers_rename();
     struct snap *const snap = create();
@@ -133,6 +132,16 @@ static int snap_to(const char *name)
         wtri_file_close(&snap->file);
     }
     munmap(snap, snap->size);
+    return error;
+}
+
+static int snap_to(const char *name)
+{
+    wtri_enter();
+    if (!wtri_visit_begin())
+        return wtri_fail_shut_down();
+    const int error = take_snap(name);
+    wtri_visit_end();
     return error;
 }
 

@@ -1,4 +1,5 @@
 /* Subscriptions: a drain and a thread each, and for records a reassembler behind the drain. */
+#include "configure.h"
 #include "core/reassembler.h"
 #include "core/spec.h"
 #include "heap.h"
@@ -72,10 +73,11 @@ static void raise_alarm(const wtr_subscription *self, int error)
 
 static void destroy(wtr_subscription *self)
 {
-    if (self->drain)
-        wtri_drain_release(self->drain);
+    struct wtri_drain *const drain = self->drain;
     wtr_reassembler_close(self->reassembler);
     wtri_heap()->release(self);
+    if (drain) /* last, since a shutdown may then dismiss the host's allocator */
+        wtri_drain_release(drain);
 }
 
 static void *run(void *argument)
@@ -102,10 +104,11 @@ static int check(const wtr_subscriber *subscriber, wtr_subscription *const *out)
 {
     if (!subscriber || !out)
         return wtri_fail(-EINVAL, "an argument is NULL");
-    if (subscriber->size < sizeof *subscriber)
-        return wtri_fail(-EINVAL, "wtr_subscriber.size must be set to its sizeof");
-    if (subscriber->reserved ||
-        !wtri_ends_in_zeros(subscriber, sizeof *subscriber, subscriber->size))
+    if (wtri_limits.is_shut_down)
+        return wtri_fail_shut_down();
+    if (wtri_check_tagged(subscriber, sizeof *subscriber, "wtr_subscriber") != 0)
+        return -EINVAL;
+    if (subscriber->reserved)
         return wtri_fail(-EINVAL, "wtr_subscriber has fields set that this release does not know");
     if (!subscriber->on_record == !subscriber->on_buffer)
         return wtri_fail(-EINVAL, "a subscriber needs either a record or a buffer callback");

@@ -85,10 +85,11 @@ void wtri_triggers_fire(uint32_t firing, const struct wtri_point *point, bool fi
 {
     for (; firing != 0; firing &= firing - 1) {
         const int action = triggers[__builtin_ctz(firing)].action;
-        if (wtri_action_comes_first(action) == first) {
+        if (wtri_action_comes_first(action) == first && wtri_visit_begin()) {
             wtri_local.is_in_trigger = true; /* so an action that traces does not fire itself */
             wtri_action_run(action, &point->definition);
             wtri_local.is_in_trigger = false;
+            wtri_visit_end();
         }
     }
 }

@@ -35,11 +35,12 @@ struct wtri_writer {
     uint64_t sequence;
     uint64_t stream, stream_record;
     uint64_t upkeep_interval;
+    uint64_t shown_tid; /* the host's id for the thread, or else `tid` */
     uint64_t name[WTRI_NAME_SIZE / 8];
     void *signal_stack;
 
     /* Under the process's lock. */
-    uint32_t tid;
+    uint32_t tid; /* 0 once its thread has given it up */
     bool is_queued;
     struct wtri_writer *next_ended;
 };
@@ -72,8 +73,22 @@ uint64_t wtri_memory_used(void);
 void wtri_writers_end_thread(void);
 void wtri_writers_after_fork(void);
 
+/* Lets other threads have the calling thread's rings at once. None of them may be busy. */
+void wtri_writers_give_up(void);
+
+/* Whether the thread that had the writer is no more, or has given it up. Hold the lock. */
+bool wtri_writer_is_orphan(const struct wtri_writer *writer);
+
 /* Brings the calling thread's name up to date in its ring. */
 void wtri_writers_rename(void);
+
+/* retire.c: the end of all writers, once the engine is shut down. */
+
+/* True once no thread can touch a ring any more. */
+bool wtri_writers_await_quiet(uint64_t patience);
+
+/* Forgets them all. Hold the lock. */
+void wtri_writers_discard(void);
 
 /* ring_writer.c: filling buffers. `busy` must be set. */
 

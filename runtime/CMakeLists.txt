@@ -10,3 +10,5 @@ wtr_library(NAME wraptrace ALIAS wraptrace MAP "${CMAKE_CURRENT_SOURCE_DIR}/expo
 # Its threads, handlers and TLS destructor must outlive a dlclose, also of a plugin that embeds it.
 target_link_options(wraptrace PRIVATE LINKER:-z,nodelete)
 target_link_options(wraptrace-static INTERFACE LINKER:-z,nodelete)
+
+add_subdirectory(jvm)

@@ -1,0 +1,25 @@
+# The agent sees only the public headers and the shared library, as any other runtime would.
+option(WRAPTRACE_JVM "Build the JVMTI agent if there is a JDK" ON)
+if(WRAPTRACE_JVM)
+    find_program(javac javac HINTS ENV JAVA_HOME PATH_SUFFIXES bin NO_CACHE)
+endif()
+if(javac)
+    file(REAL_PATH "${javac}" javac)
+    cmake_path(SET jdk NORMALIZE "${javac}/../..")
+endif()
+if(NOT javac OR NOT EXISTS "${jdk}include/jvmti.h")
+    message(NOTICE "libwraptrace-jvm.so is skipped: it needs WRAPTRACE_JVM, and a JDK in "
+        "$JAVA_HOME or on $PATH (on Debian, openjdk-17-jdk-headless)")
+    return()
+endif()
+
+add_library(wraptrace-jvm MODULE agent.c events.c methods.c names.c options.c stack.c)
+set_target_properties(wraptrace-jvm PROPERTIES
+    C_VISIBILITY_PRESET hidden INSTALL_RPATH "$ORIGIN" WTR_JDK "${jdk}")
+target_include_directories(wraptrace-jvm SYSTEM PRIVATE "${jdk}include" "${jdk}include/linux")
+target_compile_options(wraptrace-jvm PRIVATE
+    -Wpedantic -Wconversion -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wcast-qual)
+target_link_libraries(wraptrace-jvm PRIVATE wraptrace::wraptrace Threads::Threads ${CMAKE_DL_LIBS})
+# The JVM unloads an agent whose attach fails, but the engine keeps the agent's action.
+target_link_options(wraptrace-jvm PRIVATE LINKER:-z,nodelete LINKER:-z,now)
+install(TARGETS wraptrace-jvm LIBRARY DESTINATION "${CMAKE_INSTALL_LIBDIR}")

@@ -1,0 +1,127 @@
+#include "agent.h"
+
+#include <string.h>
+
+/* The ten bits of the surrogate at `text`, if its second byte begins with `high`; else -1. */
+static int32_t surrogate_at(const unsigned char *text, unsigned high)
+{
+    if (text[0] != 0xED || (text[1] & 0xF0) != high || !text[2])
+        return -1;
+    return (text[1] & 0x0F) << 6 | (text[2] & 0x3F);
+}
+
+/*
+ * Converts one character of the JVM's modified UTF-8, which has surrogates and a two-byte NUL.
+ * Returns the end of the result, at most 4 bytes on.
+ */
+static char *convert_character(const unsigned char **from, char *to)
+{
+    const unsigned char *const at = *from;
+    const int32_t high = surrogate_at(at, 0xA0);
+    const int32_t low = high >= 0 ? surrogate_at(at + 3, 0xB0) : surrogate_at(at, 0xB0);
+    if (high >= 0 && low >= 0) {
+        const int32_t value = 0x10000 + (high << 10 | low);
+        *to++ = (char)(0xF0 | value >> 18);
+        for (int shift = 12; shift >= 0; shift -= 6)
+            *to++ = (char)(0x80 | (value >> shift & 0x3F));
+        *from += 6;
+        return to;
+    }
+    size_t size = 1;
+    while (size < 3 && (at[size] & 0xC0) == 0x80)
+        size++;
+    *from += size;
+    if (high >= 0 || low >= 0 || *at == 0xC0)
+        return mempcpy(to, "\uFFFD", 3);
+    return mempcpy(to, at, size);
+}
+
+/* Writes `text` from `offset` on, as far as whole characters fit. Returns the new length. */
+static size_t put_text(struct name *out, size_t offset, const char *text)
+{
+    const unsigned char *from = (const unsigned char *)(text ? text : "?");
+    char *to = out->text + offset;
+    while (*from && to + 4 < out->text + NAME_SIZE) {
+        if (*from < 0x80)
+            *to++ = (char)*from++;
+        else
+            to = convert_character(&from, to);
+    }
+    *to = '\0';
+    return (size_t)(to - out->text);
+}
+
+/* The same for a string that JVMTI has allocated, or NULL. */
+static size_t take_text(struct name *out, size_t offset, char *text)
+{
+    const size_t size = put_text(out, offset, text);
+    (*jvmti)->Deallocate(jvmti, (unsigned char *)text);
+    return size;
+}
+
+void name_class(jclass class, struct name *out)
+{
+    char *signature = NULL;
+    (*jvmti)->GetClassSignature(jvmti, class, &signature, NULL);
+    if (signature && *signature == 'L') { /* Lcom/acme/Shop; */
+        const size_t size = strlen(signature) - 2;
+        memmove(signature, signature + 1, size);
+        signature[size] = '\0';
+    }
+    take_text(out, 0, signature);
+}
+
+void name_class_of(JNIEnv *jni, jobject object, struct name *out)
+{
+    const jclass class = (*jni)->GetObjectClass(jni, object);
+    name_class(class, out);
+    (*jni)->DeleteLocalRef(jni, class);
+}
+
+void name_method(JNIEnv *jni, jmethodID method, struct method_name *out)
+{
+    jclass class = NULL;
+    char *name = NULL;
+    char *signature = NULL;
+    (*jvmti)->GetMethodDeclaringClass(jvmti, method, &class);
+    (*jvmti)->GetMethodName(jvmti, method, &name, &signature, NULL);
+    name_class(class, &out->full);
+    (*jni)->DeleteLocalRef(jni, class);
+    out->dot = strlen(out->full.text);
+    out->dot -= out->dot == NAME_SIZE - 1 ? 4 : 0; /* only a four-byte character ends there */
+    out->full.text[out->dot] = '.';
+    take_text(&out->full, out->dot + 1, name);
+    take_text(&out->signature, 0, signature);
+}
+
+void name_source_file(JNIEnv *jni, jmethodID method, struct name *out)
+{
+    jclass class = NULL;
+    char *file = NULL;
+    (*jvmti)->GetMethodDeclaringClass(jvmti, method, &class);
+    (*jvmti)->GetSourceFileName(jvmti, class, &file);
+    (*jni)->DeleteLocalRef(jni, class);
+    take_text(out, 0, file);
+}
+
+void name_string(JNIEnv *jni, jstring string, struct name *out)
+{
+    char text[3 * NAME_SIZE + 1] = ""; /* JNI promises no NUL */
+    const jsize length = (*jni)->GetStringLength(jni, string);
+    (*jni)->GetStringUTFRegion(jni, string, 0, length < NAME_SIZE ? length : NAME_SIZE, text);
+    put_text(out, 0, text);
+}
+
+bool name_thread(jthread thread, struct name *out)
+{
+    jvmtiThreadInfo info;
+    void *env;
+    if ((*java_vm)->GetEnv(java_vm, &env, JNI_VERSION_1_6) != JNI_OK ||
+        (*jvmti)->GetThreadInfo(jvmti, thread, &info) != JVMTI_ERROR_NONE)
+        return false;
+    JNIEnv *const jni = env;
+    (*jni)->DeleteLocalRef(jni, info.thread_group);
+    (*jni)->DeleteLocalRef(jni, info.context_class_loader);
+    take_text(out, 0, info.name);
+    return true;
+}

@@ -1,0 +1,51 @@
+#include "agent.h"
+
+#include <pthread.h>
+
+enum {
+    FRAMES_MAX = 64
+};
+
+/* A JVM gives these at any time, so they wait until a line is needed. */
+static void ask_for_lines(void)
+{
+    const jvmtiCapabilities wanted = {.can_get_line_numbers = 1, .can_get_source_file_name = 1};
+    (*jvmti)->AddCapabilities(jvmti, &wanted);
+}
+
+uint32_t line_of(jmethodID method, jlocation location)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, ask_for_lines);
+    jint count;
+    jvmtiLineNumberEntry *table;
+    if ((*jvmti)->GetLineNumberTable(jvmti, method, &count, &table) != JVMTI_ERROR_NONE)
+        return 0;
+    jvmtiLineNumberEntry best = {-1, 0};
+    for (jint i = 0; i < count; i++) /* the table need not be sorted */
+        if (table[i].start_location <= location && table[i].start_location > best.start_location)
+            best = table[i];
+    (*jvmti)->Deallocate(jvmti, (unsigned char *)table);
+    return (uint32_t)best.line_number;
+}
+
+/* The thread that reports collections is no Java thread, and so never gets as far as JVMTI. */
+void walk_java_stack(wtr_stack *stack, void *unused)
+{
+    jvmtiFrameInfo frames[FRAMES_MAX];
+    jint count;
+    void *jni;
+    (void)unused;
+    if ((*java_vm)->GetEnv(java_vm, &jni, JNI_VERSION_1_6) != JNI_OK ||
+        (*jvmti)->GetStackTrace(jvmti, NULL, 0, FRAMES_MAX, frames, &count) != JVMTI_ERROR_NONE)
+        return;
+    for (jint i = 0; i < count; i++) {
+        struct method_name method;
+        struct name file;
+        const uint32_t line = line_of(frames[i].method, frames[i].location);
+        name_method(jni, frames[i].method, &method);
+        name_source_file(jni, frames[i].method, &file);
+        if (wtr_stack_add(stack, method.full.text, file.text, line))
+            break;
+    }
+}

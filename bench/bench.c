@@ -25,6 +25,7 @@ static void configure(const char *name, const char *value)
 static void in_memory(void)
 {
     bench_records("");
+    bench_embedding();
     bench_threads();
 }
 

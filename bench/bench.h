@@ -27,6 +27,7 @@ double read_clock(size_t count);
 double write_two_ints(size_t count);
 
 void bench_records(const char *suffix);
+void bench_embedding(void);
 void bench_threads(void);
 void bench_subscriber(void);
 

@@ -4,7 +4,9 @@
 #include <pthread.h>
 #include <sched.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
+#include <wraptrace/embed.h>
 #include <wraptrace/subscriber.h>
 
 enum {
@@ -49,7 +51,22 @@ static const char *some_text(void)
     return text;
 }
 
+static wtr_thread *self;
+static wtr_tracepoint *ints, *blob;
+
+static inline void reserve_and_commit(size_t number)
+{
+    void *const bytes = wtr_reserve(self, blob, &(wtr_value){.u = number}, 1, 32);
+    if (bytes) {
+        memcpy(bytes, some_text(), 32);
+        wtr_commit(self, 32);
+    }
+}
+
 /* clang-format off */
+static WORKLOAD(emit_values, wtr_emit_values(self, ints, (wtr_value[]){{.u = i}, {.u = i * 7}}, 2))
+static WORKLOAD(emit_varargs, wtr_emit(self, ints, (int)i, (int)(i * 7)))
+static WORKLOAD(emit_reserved, reserve_and_commit(i))
 WORKLOAD(read_clock, bare_read())
 WORKLOAD(write_two_ints, WTR_EVENT(bench, ints, "a=%d b=%d", (int)i, (int)(i * 7)))
 static WORKLOAD(write_string, WTR_EVENT(bench, string, "n=%" PRId64 " s=%s", (int64_t)i, some_text()))
@@ -86,19 +103,17 @@ static void print_rounds(const char *name, const char *suffix, const struct roun
         print_series(label, &undisturbed, "clock read");
 }
 
-void bench_records(const char *suffix)
+enum {
+    COUNT = 3 /* workloads that share their rounds */
+};
+
+struct workload {
+    const char *name;
+    double (*run)(size_t count);
+};
+
+static void interleave(const struct workload workloads[COUNT], const char *suffix)
 {
-    static const struct {
-        const char *name;
-        double (*run)(size_t count);
-    } workloads[] = {
-        {"two ints", write_two_ints},
-        {"int64 and 32-byte string", write_string},
-        {"disabled, with its loop", skip_disabled},
-    };
-    enum {
-        COUNT = sizeof workloads / sizeof *workloads
-    };
     static struct round rounds[COUNT][ROUNDS];
     double best_loop = do_nothing(BATCH);
     write_two_ints(BATCH);
@@ -115,6 +130,36 @@ void bench_records(const char *suffix)
     }
     for (size_t i = 0; i < COUNT; i++)
         print_rounds(workloads[i].name, suffix, rounds[i], best_loop);
+}
+
+void bench_records(const char *suffix)
+{
+    static const struct workload workloads[COUNT] = {
+        {"two ints", write_two_ints},
+        {"int64 and 32-byte string", write_string},
+        {"disabled, with its loop", skip_disabled},
+    };
+    interleave(workloads, suffix);
+}
+
+static int define(const char *name, const char *format, wtr_tracepoint **out)
+{
+    const wtr_definition definition = {
+        .size = sizeof definition, .component = "bench", .name = name, .format = format};
+    return wtr_tracepoint_register(&definition, out);
+}
+
+void bench_embedding(void)
+{
+    static const struct workload workloads[COUNT] = {
+        {"two ints, wtr_emit_values", emit_values},
+        {"two ints, wtr_emit", emit_varargs},
+        {"int and 32 bytes, wtr_reserve", emit_reserved},
+    };
+    if (define("given_ints", "a=%d b=%d", &ints) != 0 || define("blob", "n=%d %*ph", &blob) != 0 ||
+        wtr_thread_attach(0, NULL, &self) != 0)
+        die("embedding", wtr_error_message());
+    interleave(workloads, "");
 }
 
 struct runner {

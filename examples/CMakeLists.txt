@@ -6,3 +6,6 @@ target_link_libraries(ship PRIVATE wraptrace::wraptrace)
 
 add_executable(latest latest.c)
 target_link_libraries(latest PRIVATE wraptrace::reader)
+
+add_executable(fibers fibers.c)
+target_link_libraries(fibers PRIVATE wraptrace::wraptrace Threads::Threads)

@@ -16,6 +16,7 @@ enum {
     ENDED_KEPT = 64,      /* rings left as their threads left them, while memory is plentiful */
     SIDE_RING = 64 << 10, /* for nested writes and for exceptions */
     SMALLEST_RING = 6 << 10,
+    CODE_SHARE = 4,       /* the code log stops growing at this fraction of `memory=` */
     PROBES = 2,           /* of live threads for each one that attaches */
     ATTACH_BACKOFF = 256, /* records counted as lost before a thread without a ring tries again */
     /* What a ring costs outside the arena. */
@@ -95,7 +96,7 @@ static void probe(uint32_t own_tid)
     const uint32_t count = WTRI_GET(wtri_process.writer_count);
     for (uint32_t i = 0; i < wtri_min(PROBES, count); i++) {
         struct wtri_writer *const writer = wtri_writer_at(wtri_process.next_to_probe++ % count);
-        if (!writer->is_queued && is_gone(writer, own_tid)) {
+        if (!writer->is_queued && writer->role != WTRI_ROLE_CODE && is_gone(writer, own_tid)) {
             settle(writer);
             enqueue(writer);
         }
@@ -134,19 +135,29 @@ static uint64_t size_for_next_ring(uint64_t full_size, uint64_t cap)
     return full_size / 256;
 }
 
+static uint64_t full_size_of(enum wtri_role role)
+{
+    const struct wtri_options *const options = wtri_options();
+    const uint64_t configured = wtri_options_ring_size(options);
+    if (role == WTRI_ROLE_CODE)
+        return wtri_max(configured, options->memory / CODE_SHARE / WTRI_CODE_RINGS_MAX);
+    return role == WTRI_ROLE_NESTED || role == WTRI_ROLE_EXCEPTION ? wtri_min(SIDE_RING, configured)
+                                                                   : configured;
+}
+
 static bool add_ring(struct wtri_ring_view *view, enum wtri_role role)
 {
     const struct wtri_options *const options = wtri_options();
     const uint64_t configured = wtri_options_ring_size(options);
     const uint64_t smallest = wtri_min(SMALLEST_RING, configured);
-    const uint64_t full = role == WTRI_ROLE_NESTED || role == WTRI_ROLE_EXCEPTION
-                              ? wtri_min(SIDE_RING, configured)
-                              : configured;
+    const uint64_t full = full_size_of(role);
     for (uint64_t size = size_for_next_ring(full, options->memory);; size /= 2) {
         size = wtri_max(size, smallest);
         uint64_t buffer_size = wtri_options_buffer_size(options);
         if (size < configured)
             buffer_size = wtri_max(WTRI_BUFFER_MIN, wtri_min(buffer_size, size / 8));
+        if (size > configured) /* only for code */
+            buffer_size = wtri_max(buffer_size, wtri_min(size / 16, WTRI_BUFFER_MAX));
         view->buffer_size = (uint32_t)buffer_size;
         view->buffer_count = (uint32_t)(size / buffer_size);
         const uint64_t cost =
@@ -173,6 +184,17 @@ static struct wtri_writer *create(enum wtri_role role)
     writer->view = view;
     writer->role = role;
     WTRI_RELEASE(wtri_process.writer_count, id + 1);
+    return writer;
+}
+
+struct wtri_writer *wtri_writer_create_shared(uint64_t capacity)
+{
+    sigset_t saved;
+    wtri_lock(&saved);
+    wtri_process.has_recorded = true;
+    struct wtri_writer *const writer =
+        capacity < wtri_options()->memory / CODE_SHARE ? create(WTRI_ROLE_CODE) : NULL;
+    wtri_unlock(&saved);
     return writer;
 }
 

@@ -1,6 +1,9 @@
 /* Code events. A wtr_code is the point of code_load, and the other three follow by `sibling`. */
-#include "points.h"
+#include "code_log.h"
+#include "configure.h"
+#include "hit.h"
 
+#include <errno.h>
 #include <wraptrace/embed.h>
 
 /* Readers know these by group and name, so they are a file format. */
@@ -12,6 +15,16 @@ static const struct {
     [WTR_CODE_UNLOAD] = {"code_unload", "address=%p"},
     [WTR_CODE_RUN] = {"code_run", "address=%p size=%zu"},
 };
+
+enum wtri_code_role wtri_code_role_of(const struct wtri_definition *definition)
+{
+    for (unsigned event = WTR_CODE_LOAD; event <= WTR_CODE_UNLOAD; event++)
+        if (strcmp(definition->groups, "code") == 0 &&
+            strcmp(definition->name, events[event].name) == 0 &&
+            strcmp(definition->format, events[event].format) == 0)
+            return WTRI_CODE_LOAD + event;
+    return WTRI_CODE_NONE;
+}
 
 int wtr_code_register(const char *component, uint32_t level, wtr_code **out)
 {
@@ -41,24 +54,36 @@ wtr_tracepoint *wtr_code_tracepoint(wtr_code *code, wtr_code_event event)
     return (wtr_tracepoint *)point;
 }
 
+/* The first word is the address whose code changes. */
+static void change(wtr_code *code, wtr_code_event event, const uint64_t *words)
+{
+    struct wtri_point *const point = (struct wtri_point *)wtr_code_tracepoint(code, event);
+    const bool is_logged = (WTRI_GET(point->destinations) &
+                            (WTRI_TO_MAXIMAL | WTRI_TO_EXCEPTION)) == WTRI_TO_MAXIMAL &&
+                           !WTRI_GET(wtri_limits.suspended) && wtri_thread_is_tracing();
+    const int saved_errno = errno;
+    if (!is_logged)
+        wtri_code_log_forget(words[0]);
+    errno = saved_errno;
+    if (wtri_point_is_on(point))
+        wtri_hit(point, words);
+}
+
 void wtr_code_load(wtr_code *code, uint64_t address, size_t size, const char *name,
                    const void *bytes)
 {
-    const wtr_value values[] = {
-        {.u = address}, {.u = size}, {.p = name}, {.u = size}, {.p = bytes}};
-    wtr_emit_values(NULL, wtr_code_tracepoint(code, WTR_CODE_LOAD), values, WTRI_COUNT(values));
+    change(code, WTR_CODE_LOAD,
+           (const uint64_t[]){address, size, (uintptr_t)name, size, (uintptr_t)bytes});
 }
 
 void wtr_code_move(wtr_code *code, uint64_t from, uint64_t to, size_t size)
 {
-    const wtr_value values[] = {{.u = from}, {.u = to}, {.u = size}};
-    wtr_emit_values(NULL, wtr_code_tracepoint(code, WTR_CODE_MOVE), values, WTRI_COUNT(values));
+    change(code, WTR_CODE_MOVE, (const uint64_t[]){from, to, size});
 }
 
 void wtr_code_unload(wtr_code *code, uint64_t address)
 {
-    wtr_emit_values(NULL, wtr_code_tracepoint(code, WTR_CODE_UNLOAD), &(wtr_value){.u = address},
-                    1);
+    change(code, WTR_CODE_UNLOAD, &address);
 }
 
 void wtr_code_run(wtr_thread *thread, wtr_code *code, uint64_t address, size_t size)

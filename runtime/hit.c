@@ -56,10 +56,16 @@ __attribute__((noinline)) static void print(const struct wtri_point *point, cons
     wtri_write_stderr(bytes, (size_t)(end - bytes));
 }
 
+static void record_in_full(const struct wtri_point *point, const uint64_t *words, bool is_exception)
+{
+    if (!point->code_role || is_exception || !wtri_code_log_write(point, words))
+        wtri_write_record(point, words, is_exception);
+}
+
 static void deliver(struct wtri_point *point, const uint64_t *words, unsigned destinations)
 {
     if (destinations & (WTRI_TO_MAXIMAL | WTRI_TO_EXCEPTION))
-        wtri_write_record(point, words, destinations & WTRI_TO_EXCEPTION);
+        record_in_full(point, words, destinations & WTRI_TO_EXCEPTION);
     else if (destinations & WTRI_TO_MINIMAL)
         wtri_write_record(point, NULL, false);
     if (destinations & WTRI_TO_COUNT)

@@ -90,6 +90,7 @@ static int stop_engine(void)
     sigset_t saved;
     wtri_lock(&saved);
     wtri_writers_discard();
+    wtri_code_log_discard();
     wtri_drains_discard();
     wtri_points_clear_counts();
     wtri_process.unrecorded = 0;

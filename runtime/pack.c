@@ -159,16 +159,24 @@ static bool pack(struct wtri_entry *entry, const struct wtri_point *point, const
     return cut;
 }
 
+uint32_t wtri_pack_record(struct wtri_writer *writer, const struct wtri_point *point,
+                          const uint64_t *words, uint64_t limit, bool *cut)
+{
+    struct wtri_entry entry = wtri_entry_begin(writer);
+    *cut = words && pack(&entry, point, words, limit);
+    const uint32_t size = entry.written;
+    wtri_entry_commit(&entry, point->definition.id, *cut);
+    return size;
+}
+
 void wtri_write_record(const struct wtri_point *point, const uint64_t *words, bool is_exception)
 {
     struct wtri_writer *const writer = wtri_writer_acquire(is_exception);
-    if (writer && point->definition.id != 0) {
-        struct wtri_entry entry = wtri_entry_begin(writer);
-        const bool cut = words && pack(&entry, point, words, wtri_writer_record_limit(writer));
-        wtri_entry_commit(&entry, point->definition.id, cut);
-    } else {
+    bool cut;
+    if (writer && point->definition.id != 0)
+        wtri_pack_record(writer, point, words, wtri_writer_record_limit(writer), &cut);
+    else
         wtri_count_unrecorded();
-    }
     if (writer)
         wtri_writer_end(writer);
 }

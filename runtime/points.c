@@ -163,7 +163,8 @@ bool wtri_point_is_fatal(const struct wtri_point *point)
 static void choose_path(struct wtri_point *point)
 {
     const bool is_plain = WTRI_GET(point->destinations) == WTRI_TO_MAXIMAL &&
-                          !WTRI_GET(point->triggers) && !wtri_point_is_fatal(point);
+                          !WTRI_GET(point->triggers) && !wtri_point_is_fatal(point) &&
+                          !point->code_role;
     WTRI_SET(point->path, (uint8_t)(is_plain ? quickest_path(point) : WTRI_PATH_GENERAL));
 }
 
@@ -278,6 +279,7 @@ static struct wtri_point *add_point(struct wtri_description *description, uint32
     wtri_store_bytes((uint8_t *)point->ops, ops, op_count * sizeof *ops);
     point->hash = hash;
     point->pair = pair_of(definition);
+    point->code_role = (uint8_t)wtri_code_role_of(definition);
     note_operands(point, &description->parsed);
     lay_out(point);
     select_point(point);

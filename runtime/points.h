@@ -72,6 +72,7 @@ struct wtri_point {
 
     /* For a host that holds the point as a wtr_tracepoint. */
     uint8_t flag;                       /* what the state of its sites is; accessed atomically */
+    uint8_t code_role;                  /* enum wtri_code_role */
     uint8_t operand_count;              /* as printf counts them */
     uint64_t ints, doubles;             /* a bit for each operand that a va_list has as that type */
     struct wtri_point *_Atomic sibling; /* the next of the code events */

@@ -17,6 +17,7 @@
 #ifndef WTRI_PROCESS_H
 #define WTRI_PROCESS_H
 
+#include "code_log.h"
 #include "drain.h"
 #include "report.h"
 #include "reserve.h"
@@ -55,6 +56,7 @@ struct wtri_process {
     uint32_t next_to_probe;
     uint64_t streams;
     _Atomic uint64_t unrecorded;
+    struct wtri_code_log code_log;
 
     _Atomic uint32_t active_drains; /* a bit for each that writers must mind */
     uint32_t claimed_drains;

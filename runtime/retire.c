@@ -60,6 +60,9 @@ static void free_signal_stacks(uint32_t count)
 bool wtri_writers_await_quiet(uint64_t patience)
 {
     const uint64_t deadline = wtri_monotonic() + patience;
+    while (wtri_process.visitors != 0)
+        if (!pause_before(deadline))
+            return false;
     const uint32_t count = WTRI_ACQUIRE(wtri_process.writer_count);
     if (!await_idle(count, deadline)) /* one that is starting a stream would set `fast_size` */
         return false;
@@ -70,9 +73,6 @@ bool wtri_writers_await_quiet(uint64_t patience)
         fence_all_threads();
     if (!await_idle(count, deadline))
         return false;
-    while (wtri_process.visitors != 0)
-        if (!pause_before(deadline))
-            return false;
     free_signal_stacks(count);
     return true;
 }

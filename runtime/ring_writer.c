@@ -21,7 +21,9 @@ static void store_name(const struct wtri_writer *writer)
 void wtri_writer_read_name(struct wtri_writer *writer)
 {
     uint64_t name[WTRI_COUNT(writer->name)] = {0};
-    if (wtri_local.page && *wtri_local.page->identity.name)
+    if (writer->role == WTRI_ROLE_CODE)
+        stpcpy((char *)name, "code");
+    else if (wtri_local.page && *wtri_local.page->identity.name)
         memcpy(name, wtri_local.page->identity.name, sizeof name);
     else if (prctl(PR_GET_NAME, name) != 0)
         return;
@@ -86,7 +88,7 @@ void wtri_writer_start_stream(struct wtri_writer *writer)
     writer->stream_record = seal(last, (uint32_t)WTRI_GET(last->commit));
     writer->slot = NULL;
     const uint64_t given_id = wtri_local.page ? wtri_local.page->identity.id : 0;
-    writer->shown_tid = given_id ? given_id : writer->tid;
+    writer->shown_tid = given_id && writer->role != WTRI_ROLE_CODE ? given_id : writer->tid;
     wtri_writer_read_name(writer);
     /* Strictly later, so that the streams of one ring never tie in the formatter's order. */
     writer->ticks = wtri_max(wtri_ticks(), wtri_max(writer->ticks, WTRI_GET(last->ticks)) + 1);

@@ -42,7 +42,7 @@ static uint64_t oldest_unread(const struct wtri_drain *drain, const struct wtri_
 
 static uint64_t patience_of(const struct wtri_writer *writer)
 {
-    return writer->role <= WTRI_ROLE_EXCEPTION ? WTRI_GET(wtri_limits.wait) : 0;
+    return writer->role <= WTRI_ROLE_CODE ? WTRI_GET(wtri_limits.wait) : 0;
 }
 
 static void await_room(struct wtri_writer *writer, struct wtri_drain *drain, uint64_t victim,

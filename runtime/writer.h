@@ -9,10 +9,15 @@
 #include "clock.h"
 #include "points.h"
 
-/* A ring keeps its role for life. Only the first two ever wait for a subscriber. */
+enum {
+    WTRI_CODE_RINGS_MAX = 64
+};
+
+/* A ring keeps its role for life. Only the first three ever wait for a subscriber. */
 enum wtri_role {
     WTRI_ROLE_THREAD,
     WTRI_ROLE_EXCEPTION,
+    WTRI_ROLE_CODE,     /* no thread's own: see code_log.h */
     WTRI_ROLE_NESTED,   /* a signal handler that interrupted a write */
     WTRI_ROLE_CALLBACK, /* a subscriber's callback */
     WTRI_ROLES
@@ -66,6 +71,9 @@ static inline void wtri_writer_end(struct wtri_writer *writer)
 
 /* A writer of this thread, with `busy` set, or NULL if the record must be counted as lost. */
 struct wtri_writer *wtri_writer_acquire(bool is_exception);
+
+/* One more for the code log, which has `capacity` bytes so far, or NULL. */
+struct wtri_writer *wtri_writer_create_shared(uint64_t capacity);
 
 /* What counts against `memory=`. Hold the lock. */
 uint64_t wtri_memory_used(void);
@@ -121,6 +129,10 @@ uint64_t wtri_writer_record_limit(const struct wtri_writer *writer);
 
 /* Writes the record, or counts it as lost. Without `words` it is a minimal one. */
 void wtri_write_record(const struct wtri_point *point, const uint64_t *words, bool is_exception);
+
+/* The same through a busy writer, in at most `limit` bytes. Returns the arguments' size. */
+uint32_t wtri_pack_record(struct wtri_writer *writer, const struct wtri_point *point,
+                          const uint64_t *words, uint64_t limit, bool *cut);
 
 /* Packs the arguments into `out` instead, cut to fit. Returns their size. */
 size_t wtri_pack_flat(const struct wtri_point *point, const uint64_t *words, uint8_t *out,

@@ -25,7 +25,8 @@ if(WRAPTRACE_SANITIZE MATCHES thread)
 endif()
 
 # These stay on glibc's malloc: some scenarios hold its lock or make it fail.
-add_executable(host host/death.c host/host.c host/lifecycle.c host/signals.c support/ledger.c)
+add_executable(host host/death.c host/embedding.c host/host.c host/lifecycle.c host/signals.c
+    support/ledger.c)
 target_link_libraries(host PRIVATE wraptrace::wraptrace Threads::Threads ${CMAKE_DL_LIBS})
 add_executable(faults host/faults.c support/ledger.c)
 target_link_libraries(faults PRIVATE wraptrace::wraptrace-static)
@@ -48,6 +49,21 @@ target_compile_definitions(tests PRIVATE
 target_link_libraries(tests PRIVATE wraptrace::wraptrace-static wraptrace::reader-static
     PkgConfig::criterion wtr_jemalloc m)
 wtr_test(criterion tests --full-stats)
+
+# With the JDK that the agent was built for. Without one, its tests skip.
+if(TARGET wraptrace-jvm)
+    get_target_property(jdk wraptrace-jvm WTR_JDK)
+    set(work_class "${PROJECT_BINARY_DIR}/classes/com/acme/Work.class")
+    add_custom_command(OUTPUT "${work_class}" DEPENDS jvm/Work.java VERBATIM
+        COMMAND "${jdk}bin/javac" -XDignore.symbol.file -d "${PROJECT_BINARY_DIR}/classes"
+            "${CMAKE_CURRENT_SOURCE_DIR}/jvm/Work.java")
+    add_custom_target(java_classes DEPENDS "${work_class}")
+    add_library(spy MODULE jvm/spy.c)
+    target_include_directories(spy SYSTEM PRIVATE "${jdk}include" "${jdk}include/linux")
+    target_link_libraries(spy PRIVATE ${CMAKE_DL_LIBS})
+    add_dependencies(tests java_classes spy wraptrace-jvm)
+    set_source_files_properties(jvm/agent_test.c PROPERTIES COMPILE_DEFINITIONS JDK="${jdk}")
+endif()
 
 if(NOT WRAPTRACE_SANITIZE)
     wtr_test(install "${CMAKE_CURRENT_SOURCE_DIR}/install/consumers.sh" "${PROJECT_BINARY_DIR}")

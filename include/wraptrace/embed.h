@@ -228,7 +228,9 @@ WTR_API wtr_tracepoint *wtr_code_tracepoint(wtr_code *code, wtr_code_event event
 
 /**
  * Call these before the code first runs at an address, and after it last did. `bytes` are its
- * `size` bytes, wherever they can be read, or NULL to leave them out. They are as wtr_emit.
+ * `size` bytes, wherever they can be read, or NULL to leave them out. A load replaces the code that
+ * began at its address. The records go to rings of their own, which keep those of live code.
+ * They are as wtr_emit, but take a lock, and block signals while they hold it.
  */
 WTR_API void wtr_code_load(wtr_code *code, uint64_t address, size_t size, const char *name,
                            const void *bytes);

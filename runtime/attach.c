@@ -16,6 +16,7 @@ enum {
     ENDED_KEPT = 64,      /* rings left as their threads left them, while memory is plentiful */
     SIDE_RING = 64 << 10, /* for nested writes and for exceptions */
     SMALLEST_RING = 6 << 10,
+    LARGEST_CODE_RING = 64 << 20,
     CODE_SHARE = 4,       /* the code log stops growing at this fraction of `memory=` */
     PROBES = 2,           /* of live threads for each one that attaches */
     ATTACH_BACKOFF = 256, /* records counted as lost before a thread without a ring tries again */
@@ -139,8 +140,10 @@ static uint64_t full_size_of(enum wtri_role role)
 {
     const struct wtri_options *const options = wtri_options();
     const uint64_t configured = wtri_options_ring_size(options);
+    const uint64_t code_log = options->memory / CODE_SHARE;
     if (role == WTRI_ROLE_CODE)
-        return wtri_max(configured, options->memory / CODE_SHARE / WTRI_CODE_RINGS_MAX);
+        return wtri_min(wtri_max(configured, code_log / WTRI_CODE_RINGS_MAX),
+                        wtri_min(code_log / 2, LARGEST_CODE_RING));
     return role == WTRI_ROLE_NESTED || role == WTRI_ROLE_EXCEPTION ? wtri_min(SIDE_RING, configured)
                                                                    : configured;
 }
@@ -156,8 +159,6 @@ static bool add_ring(struct wtri_ring_view *view, enum wtri_role role)
         uint64_t buffer_size = wtri_options_buffer_size(options);
         if (size < configured)
             buffer_size = wtri_max(WTRI_BUFFER_MIN, wtri_min(buffer_size, size / 8));
-        if (size > configured) /* only for code */
-            buffer_size = wtri_max(buffer_size, wtri_min(size / 16, WTRI_BUFFER_MAX));
         view->buffer_size = (uint32_t)buffer_size;
         view->buffer_count = (uint32_t)(size / buffer_size);
         const uint64_t cost =

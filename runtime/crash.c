@@ -102,6 +102,11 @@ static void pass_on(struct sigaction *action, int signal, siginfo_t *info, void 
         host.sa_handler(signal);
 }
 
+static bool is_function(const struct sigaction *action)
+{
+    return action->sa_handler != SIG_DFL && action->sa_handler != SIG_IGN;
+}
+
 static void on_fatal_signal(int signal, siginfo_t *info, void *context)
 {
     const int saved_errno = errno;
@@ -112,7 +117,7 @@ static void on_fatal_signal(int signal, siginfo_t *info, void *context)
     const bool is_fault = info && info->si_code > 0; /* which the kernel lets nobody ignore */
     if (action->sa_handler == SIG_IGN && !is_fault)
         return;
-    const bool will_kill = action->sa_handler == SIG_DFL || action->sa_handler == SIG_IGN;
+    const bool will_kill = !is_function(action);
     const wtr_config *const host = wtri_host();
     if (!will_kill && host->on_fault && host->on_fault(signal, info, context, host->user)) {
         errno = saved_errno;
@@ -134,10 +139,12 @@ void wtri_crash_install(void)
     struct sigaction ours = {.sa_sigaction = on_fatal_signal};
     sigfillset(&ours.sa_mask);
     for (size_t i = 0; i < WTRI_COUNT(fatal_signals); i++) {
-        if (is_chained[i]) /* the host's handler calls ours, so ours must not call the host's */
-            continue;
+        struct sigaction current;
+        sigaction(fatal_signals[i], NULL, &current);
+        if (is_chained[i] && is_function(&current))
+            continue; /* it may call ours, so ours must not call it */
         is_chained[i] = true;
-        sigaction(fatal_signals[i], NULL, &previous[i]);
+        previous[i] = current;
         ours.sa_flags = SA_SIGINFO | SA_ONSTACK | (previous[i].sa_flags & SA_RESTART);
         sigaction(fatal_signals[i], &ours, NULL);
     }

@@ -252,29 +252,61 @@ int wtr_emit_values(wtr_thread *thread, wtr_tracepoint *tracepoint, const wtr_va
     return emit_given(local, point, words);
 }
 
-void wtr_emit_va(wtr_thread *thread, wtr_tracepoint *tracepoint, va_list operands)
+/* Every 64-bit ABI passes an int, a long and a pointer alike, as one word. */
+OUT_OF_LINE void emit_operands(wtr_thread *thread, struct wtri_point *point, va_list operands)
 {
-    struct wtri_point *const point = (struct wtri_point *)tracepoint;
-    if (!wtri_point_is_on(point))
-        return;
     wtr_value values[WTRI_OPS_MAX];
     for (size_t i = 0; i < point->operand_count; i++) {
         if (point->ints >> i & 1)
             values[i].i = va_arg(operands, int);
         else if (point->doubles >> i & 1)
             values[i].d = va_arg(operands, double);
-        else /* a long or a pointer, which every 64-bit ABI passes alike */
+        else
             values[i].u = va_arg(operands, uint64_t);
     }
-    wtr_emit_values(thread, tracepoint, values, point->operand_count);
+    wtr_emit_values(thread, (wtr_tracepoint *)point, values, point->operand_count);
+}
+
+/* Only the low half of an int's word is recorded, so the upper half may be anything. */
+INLINE void emit_list(wtr_thread *thread, struct wtri_point *point, va_list operands)
+{
+    if (!wtri_point_is_on(point))
+        return;
+    const size_t count = point->operand_count;
+    if (WTRI_GET(point->path) != WTRI_PATH_WORDS || point->doubles || count > 4) {
+        emit_operands(thread, point, operands);
+        return;
+    }
+    const uint64_t a = count > 0 ? va_arg(operands, uint64_t) : 0;
+    const uint64_t b = count > 1 ? va_arg(operands, uint64_t) : 0;
+    const uint64_t c = count > 2 ? va_arg(operands, uint64_t) : 0;
+    const uint64_t d = count > 3 ? va_arg(operands, uint64_t) : 0;
+    const struct wtri_local *const local = wtri_local_of(thread);
+    if (WTRI_UNLIKELY(count > 2 ? !write_words(local, point, (const uint64_t[]){a, b, c, d}, 4)
+                                : !write_words(local, point, (const uint64_t[]){a, b}, 2)))
+        spill(point, a, b, c, d);
+}
+
+void wtr_emit_va(wtr_thread *thread, wtr_tracepoint *tracepoint, va_list operands)
+{
+    emit_list(thread, (struct wtri_point *)tracepoint, operands);
 }
 
 void wtr_emit(wtr_thread *thread, wtr_tracepoint *tracepoint, ...)
 {
     va_list operands;
     va_start(operands, tracepoint);
-    wtr_emit_va(thread, tracepoint, operands);
+    emit_list(thread, (struct wtri_point *)tracepoint, operands);
     va_end(operands);
+}
+
+bool wtri_commit_fast(struct wtri_writer *writer, uint32_t id, size_t args_size)
+{
+    const uint32_t length = (uint32_t)args_size + WTRI_SHORT_TRAILER;
+    uint64_t delta;
+    return length <= WTRI_SHORT_RECORD_MAX && stamp(writer, &delta) &&
+           commit(writer, writer->slot, write_position(writer), WTRI_COMMIT_RECORD + length,
+                  wtri_trailer_word(id, length) | delta);
 }
 
 /* NOLINTEND(clang-analyzer-core.CallAndMessage) */

@@ -54,11 +54,16 @@ static void commit_in_ring(const struct wtri_reservation *reservation,
     *at = prefix == 1 ? (uint8_t)size : WTRI_SIZE_LONG;
     if (prefix > 1)
         wtri_store(at + 1, size, 4);
+    const size_t args_size = point->words_size + prefix + size;
+    if (wtri_commit_fast(reservation->writer, point->definition.id, args_size))
+        return;
+    const int saved_errno = errno;
     struct wtri_entry entry = wtri_entry_begin(reservation->writer);
-    entry.written = (uint32_t)(point->words_size + prefix + size);
+    entry.written = (uint32_t)args_size;
     entry.offset += entry.written;
     wtri_entry_commit(&entry, point->definition.id, false);
     wtri_writer_end(reservation->writer);
+    errno = saved_errno;
 }
 
 static void free_stage(struct wtri_reservation *reservation)
@@ -104,7 +109,8 @@ static void *refuse(const struct wtri_point *point, int error, const char *why)
 static void *reserve(struct wtri_local *local, struct wtri_point *point, const wtr_value *values,
                      size_t count, size_t size)
 {
-    if (count + 2 != point->operand_count || point->ops[point->op_count - 1].kind != WTRI_OP_BLOB)
+    if (point->op_count == 0 || point->ops[point->op_count - 1].kind != WTRI_OP_BLOB ||
+        count != point->operand_count - 2U)
         return refuse(point, -EINVAL, "its template must take these values and then %*ph");
     if (size > WTRI_RECORD_MAX)
         return refuse(point, -EINVAL, "the size is above 1 GiB");
@@ -142,7 +148,6 @@ void wtr_commit(wtr_thread *thread, size_t size)
     struct wtri_point *const point = page ? WTRI_GET(page->reservation.point) : NULL;
     if (!point)
         return;
-    const int saved_errno = errno;
     struct wtri_reservation *const reservation = &page->reservation;
     size = wtri_min(size, reservation->size);
     if (reservation->writer)
@@ -150,7 +155,6 @@ void wtr_commit(wtr_thread *thread, size_t size)
     else
         commit_from_stage(reservation, point, size);
     WTRI_RELEASE(reservation->point, NULL);
-    errno = saved_errno;
 }
 
 void wtri_reservation_free(struct wtri_reservation *reservation)

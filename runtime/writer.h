@@ -125,6 +125,12 @@ void wtri_entry_commit(struct wtri_entry *entry, uint32_t id, bool cut);
 /* The longest record that the writer can take now. */
 uint64_t wtri_writer_record_limit(const struct wtri_writer *writer);
 
+/*
+ * emit.c: ends a short record whose arguments are in place after wtri_begin_fast, and clears
+ * `busy`. False, with nothing done, if it takes an entry.
+ */
+bool wtri_commit_fast(struct wtri_writer *writer, uint32_t id, size_t args_size);
+
 /* pack.c: from words to a record's bytes. */
 
 /* Writes the record, or counts it as lost. Without `words` it is a minimal one. */

@@ -73,7 +73,8 @@ WTR_API int wtr_startup(const wtr_config *config);
 /**
  * Turns all tracepoints off, completes and closes the files, ends the engine's threads, puts the
  * signal handlers back and frees the rings. No callback of the configuration runs after it. Until
- * the next wtr_startup, wtr_configure gives -ESHUTDOWN. Handles and actions stay valid.
+ * the next wtr_startup, wtr_configure, wtr_subscribe and wtr_snap give -ESHUTDOWN. Handles and
+ * actions stay valid.
  *
  * Other threads may go on hitting tracepoints meanwhile, but must not configure, subscribe, flush
  * or ask for the status. Any thread; not signal-safe; blocks.
@@ -88,9 +89,10 @@ WTR_API int wtr_shutdown(void);
  * that lack MADV_WIPEONFORK.
  *
  * The first flushes, so that the parent may _exit, and holds off changes of the options until the
- * second. The third gives the child an engine of its own and starts its threads, which would
- * otherwise happen at its first record. A child that is about to exec can leave it out.
- * On the forking thread; not signal-safe; they may block, and the third may allocate.
+ * second, which is also for a fork that failed. The third gives the child an engine of its own and
+ * starts its threads, which would otherwise happen at its first record. A child that is about to
+ * exec can leave it out. On the forking thread; not signal-safe; they may block, and the third may
+ * allocate.
  */
 WTR_API void wtr_fork_prepare(void);
 WTR_API void wtr_fork_parent(void);

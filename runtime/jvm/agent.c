@@ -57,18 +57,18 @@ static void record_stack(const char *component, const char *name, void *unused)
 }
 
 /* `wraptrace ctl` changes options on a thread that must not enter the JVM. This one follows it. */
-static void *follow_control(void *unused)
+static void *follow_control(void *at_first)
 {
     static char name[] = "wtr-jvm";
     pthread_setname_np(pthread_self(), name);
-    for (unsigned known = ~0U;; usleep(WATCH_INTERVAL_US)) {
+    for (unsigned known = *(const unsigned *)at_first;; usleep(WATCH_INTERVAL_US)) {
         const unsigned wanted = events_wanted();
         JavaVMAttachArgs arguments = {JNI_VERSION_1_6, name, NULL};
         void *jni;
         if (wanted == known)
             continue;
         if ((*java_vm)->AttachCurrentThreadAsDaemon(java_vm, &jni, &arguments) != JNI_OK)
-            return unused; /* the JVM is ending */
+            return NULL; /* the JVM is ending */
         events_update(jni);
         (*java_vm)->DetachCurrentThread(java_vm);
         known = wanted;
@@ -88,11 +88,14 @@ static bool has_control(void)
 static void go_live(JNIEnv *jni)
 {
     static bool is_following;
+    static unsigned at_first;
+    if (!is_following)
+        at_first = events_wanted();
     events_update(jni);
     if (is_following || !has_control())
         return;
     pthread_t thread;
-    const int error = pthread_create(&thread, NULL, follow_control, NULL);
+    const int error = pthread_create(&thread, NULL, follow_control, &at_first);
     if (error)
         complain("'wraptrace ctl' will not turn JVM events on: no thread: %s", strerror(error));
     else
@@ -164,8 +167,12 @@ JNIEXPORT jint JNICALL Agent_OnAttach(JavaVM *vm, char *options, void *reserved)
 {
     void *jni;
     (void)reserved;
-    if ((*vm)->GetEnv(vm, &jni, JNI_VERSION_1_6) != JNI_OK || !load(vm, options))
+    if ((*vm)->GetEnv(vm, &jni, JNI_VERSION_1_6) != JNI_OK || !load(vm, options)) {
+        if (options && !strchr(options, '='))
+            complain("jcmd drops all from the first '=' on, unless it is given double quotes, as "
+                     "in '\"output=app.wtr\"'");
         return JNI_ERR;
+    }
     go_live(jni);
     return JNI_OK;
 }

@@ -157,6 +157,15 @@ Test(embed_code, more_live_code_than_fits_is_counted_as_lost_and_none_is_wrong)
     cr_assert(known > 50 && snapped->lost > 0);
 }
 
+Test(embed_code, an_output_with_a_size_takes_the_code_rings_too)
+{
+    static struct heap truth;
+    configure("ring=8k,wait=forever,output={t.wtr,200k}");
+    churn(register_code(), &truth, 100);
+    configure("output=/dev/null");
+    assert_contains(output_of("wraptrace check t.wtr 2>/dev/null"), "t.wtr: ok");
+}
+
 Test(embed_code, code_that_was_unloaded_while_tracing_was_off_is_not_recorded_again)
 {
     static struct heap truth;

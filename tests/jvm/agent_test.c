@@ -222,6 +222,7 @@ Test(jvm, jcmd_attaches_it_to_a_running_jvm_and_changes_its_options)
     assert_text(result.out,
                 "return code: -1\nreturn code: 0\nreturn code: 0\nin\njava\nout\nt.wtr\n");
     assert_contains(result.err, "unknown option 'oops'");
+    assert_contains(result.err, "unless it is given double quotes");
     assert_contains(result.err, "exceptions are not recorded");
     assert_contains(records("jvm.thread_alive", ".args.name"), "main\n");
     assert_contains(records("jvm.code_load", ".args.name"), "com/acme/Work.hot(J)J\n");

@@ -210,17 +210,24 @@ static void leave_log(const sigset_t *saved)
     wtri_restore_signals(saved);
 }
 
+static struct wtri_code_state *obtain_state(void)
+{
+    struct wtri_code_state *state = wtri_process.code_log.state;
+    if (!state && (state = wtri_map_pages(sizeof *state))) {
+        madvise(state, sizeof *state, MADV_DONTDUMP);
+        madvise(state, sizeof *state, MADV_DONTFORK);
+        wtri_process.code_log.state = state;
+    }
+    return state;
+}
+
 bool wtri_code_log_write(const struct wtri_point *point, const uint64_t *words)
 {
-    struct wtri_code_log *const log = &wtri_process.code_log;
     sigset_t saved;
     if (!enter_log(&saved))
         return false;
-    if (!log->state && (log->state = wtri_map_pages(sizeof *log->state))) {
-        madvise(log->state, sizeof *log->state, MADV_DONTDUMP);
-        madvise(log->state, sizeof *log->state, MADV_DONTFORK);
-    }
-    const bool is_written = log->state && append(log->state, point, words);
+    struct wtri_code_state *const state = obtain_state();
+    const bool is_written = state && append(state, point, words);
     leave_log(&saved);
     wtri_configure_start_inherited();
     return is_written;

@@ -211,10 +211,12 @@ static void JNICALL on_discarded(jvmtiEnv *env, jmethodID method, const void *ad
     wtr_code_unload(code, (uintptr_t)address);
 }
 
+/* The compilers' work space is reported too. It is large, never runs, and goes without an event. */
 static void JNICALL on_stub(jvmtiEnv *env, const char *name, const void *address, jint size)
 {
     (void)env;
-    wtr_code_load(code, (uintptr_t)address, (size_t)size, name, address);
+    if (!strstr(name, "temporary") && !strstr(name, "scratch"))
+        wtr_code_load(code, (uintptr_t)address, (size_t)size, name, address);
 }
 
 static void record_live_code(JNIEnv *jni)

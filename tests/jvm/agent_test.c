@@ -111,6 +111,7 @@ Test(jvm, exceptions_have_their_place_and_jstacktrace_records_the_java_stack)
 Test(jvm, compiled_code_comes_with_its_name_and_bytes)
 {
     output_of("%s", java("-Xbatch", "output=t.wtr,maximal=all", "compile"));
+    assert_contains(output_of("wraptrace check t.wtr"), " 0 lost, 0 cut");
     assert_contains(records("jvm.code_load", ".args.name"), "\nInterpreter\n");
     const char *const hot = "select(.args.name == \"com/acme/Work.hot(J)J\") | .args";
     assert_contains(

@@ -16,7 +16,7 @@ endif()
 # Criterion aborts under TSan, so the race tests are a plain program.
 add_executable(stress stress/stress.c support/ledger.c)
 target_link_libraries(stress PRIVATE wraptrace::wraptrace wraptrace::reader wtr_jemalloc Threads::Threads)
-foreach(scenario lossless lossy churn signals)
+foreach(scenario lossless lossy churn attached signals)
     wtr_test(stress-${scenario} stress ${scenario})
     set_tests_properties(stress-${scenario} PROPERTIES TIMEOUT 120)
 endforeach()

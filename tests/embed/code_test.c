@@ -157,6 +157,25 @@ Test(embed_code, more_live_code_than_fits_is_counted_as_lost_and_none_is_wrong)
     cr_assert(known > 50 && snapped->lost > 0);
 }
 
+static void *load_own_slots(void *heap)
+{
+    static _Atomic size_t threads;
+    const size_t first = threads++ * 20;
+    wtr_code *const code = register_code();
+    for (uint32_t version = 1; version <= 5000; version++)
+        load(code, heap, first + (version < 20 ? version : 0), version);
+    return NULL;
+}
+
+Test(embed_code, threads_share_the_code_rings)
+{
+    static struct heap truth;
+    configure("ring=32k,memory=1m");
+    run_threads(4, load_own_slots, (uintptr_t)&truth);
+    assert_done(wtr_snap("s.wtr"));
+    cr_assert(memcmp(replay_file("s.wtr")->versions, truth.versions, sizeof truth.versions) == 0);
+}
+
 Test(embed_code, an_output_with_a_size_takes_the_code_rings_too)
 {
     static struct heap truth;

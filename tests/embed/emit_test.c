@@ -1,5 +1,6 @@
 #include "embed/embedding.h"
 
+#include <signal.h>
 #include <sys/mman.h>
 
 SUITE(embed_emit);
@@ -234,6 +235,31 @@ Test(embed_emit, a_reservation_can_have_strings_and_other_destinations_and_is_cu
     wtr_commit(NULL, SIZE_MAX);
     assert_text(query_snap("[.text[:8], .cut, .args.count]"),
                 "[\"big abab\",true,null]\n[\"componen\",null,1]\n");
+}
+
+static wtr_thread *interrupted;
+static wtr_tracepoint *from_handler;
+
+static void emit_in_handler(int signal)
+{
+    wtr_emit(interrupted, from_handler, signal);
+}
+
+Test(embed_emit, a_signal_handler_can_use_the_handle_in_the_middle_of_a_record)
+{
+    wtr_tracepoint *const blob = define(DEFINITION(.name = "blob", .format = "%*ph"));
+    from_handler = define(DEFINITION(.name = "signal", .format = "signal=%d"));
+    assert_done(wtr_thread_attach(3, "vm", &interrupted));
+    sigaction(SIGHUP, &(struct sigaction){.sa_handler = emit_in_handler}, NULL);
+    errno = EDOM;
+    wtr_emit(interrupted, blob, 1, "a");
+    char *const bytes = wtr_reserve(interrupted, blob, NULL, 0, 2);
+    bytes[0] = 'b';
+    (void)raise(SIGHUP);
+    bytes[1] = 'c';
+    wtr_commit(interrupted, 2);
+    assert_count(errno, EDOM);
+    assert_text(query_snap("[.tid, .text]"), "[3,\"61\"]\n[3,\"signal=1\"]\n[3,\"6263\"]\n");
 }
 
 Test(embed_emit, a_refused_reservation_is_counted_as_lost)

@@ -69,6 +69,32 @@ Test(embed_lifecycle, other_threads_can_trace_right_through_shutdowns)
     assert_text(output_of("wraptrace check *.wtr 2>/dev/null | grep -c ': ok'"), "40\n");
 }
 
+static _Atomic uint64_t step_reached;
+
+static void *reserve_for_long(void *tracepoint)
+{
+    WTR_EVENT(vm, first, "first");
+    char *const byte = wtr_reserve(NULL, tracepoint, NULL, 0, 1);
+    step_reached = 1;
+    await_at_least(&step_reached, 2);
+    *byte = 1;
+    wtr_commit(NULL, 1);
+    return NULL;
+}
+
+Test(embed_lifecycle, a_record_that_is_never_finished_keeps_its_ring_and_shutdown_says_so)
+{
+    pthread_t thread;
+    assert_done(START());
+    cr_assert(pthread_create(&thread, NULL, reserve_for_long,
+                             define(DEFINITION(.name = "slow", .format = "%*ph"))) == 0);
+    await_at_least(&step_reached, 1);
+    assert_refused(wtr_shutdown(), -ETIMEDOUT, "inside a record");
+    step_reached = 2;
+    pthread_join(thread, NULL);
+    assert_done(wtr_shutdown());
+}
+
 static void shut_down_from_action(const char *component, const char *name, void *result)
 {
     (void)component, (void)name;
@@ -210,10 +236,16 @@ Test(embed_lifecycle, the_fork_hooks_serve_a_child_that_skips_the_handlers)
                 "threads=2\n 10 records\n 3 records\n");
 }
 
-Test(embed_lifecycle, the_example_runs)
+Test(embed_lifecycle, the_examples_fibers_pair_across_threads_in_stats_and_exports)
 {
     output_of("fibers output=t.wtr");
     assert_text(query("t.wtr", "select(.args.id == 3) | [.tid, .thread, .kind, .text]"),
                 "[1,\"carrier-1\",\"entry\",\"id=3 function=half\"]\n"
                 "[2,\"carrier-2\",\"exit\",\"id=3 result=1.5\"]\n");
+    assert_text(output_of("wraptrace stats --json t.wtr | jq -c '.spans[] | "
+                          "[.tracepoint, .count, .unmatched_entries, .unmatched_exits]'"),
+                "[\"vm.fiber\",3,0,0]\n");
+    assert_text(output_of("wraptrace export --to chrome t.wtr | jq -r '.traceEvents | map(select("
+                          ".name == \"vm.fiber\")) | group_by(.tid)[] | map(.ph) | add'"),
+                "BE\nBE\nBE\n");
 }

@@ -12,6 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#include <wraptrace/embed.h>
 #include <wraptrace/reader.h>
 #include <wraptrace/subscriber.h>
 
@@ -65,6 +66,19 @@ static void *write_short_lived(void *unused)
         must(pthread_create(&thread, NULL, emit_thread, (void *)(count * 7 % 199)) == 0,
              "no thread");
         pthread_join(thread, NULL);
+    }
+    return unused;
+}
+
+/* Each attach is a new stream, on a ring that another thread may just have given up. */
+static void *write_attached(void *unused)
+{
+    for (uint64_t id = 1; disturbing; id++, emitted += 50) {
+        wtr_thread *thread = NULL;
+        must(wtr_thread_attach(id, "carrier", &thread) == 0, "cannot attach");
+        emit_series(0, 50, 60);
+        must(wtr_thread_rename(thread, "renamed") == 0 && wtr_thread_detach(thread) == 0,
+             "cannot detach");
     }
     return unused;
 }
@@ -125,6 +139,7 @@ static const struct scenario {
     {"lossless", "wait=forever", write_long_lived, true},
     {"lossy", "wait=0", write_long_lived, false},
     {"churn", "wait=forever,memory=128k", write_short_lived, true},
+    {"attached", "wait=forever,memory=128k", write_attached, true},
     {"signals", "wait=1ms", write_interrupted, false},
 };
 

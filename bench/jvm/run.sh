@@ -1,18 +1,21 @@
 #!/usr/bin/env bash
 # run.sh BUILD-DIRECTORY [LAUNCHES]: what the JVMTI agent costs, beside no agent and beside JFR.
 #
-# One warm JVM for each variant takes its turn in every round, and a figure is the median of the
-# rounds' ratios to the JVM without an agent. Two JVMs never compile quite the same code, so all are
-# launched several times, and a second one without an agent shows how much is noise.
+# One warm JVM for each variant takes its turn in every round, and a launch gives the median of the
+# rounds' ratios to the JVM without an agent. Two JVMs never compile or contend quite alike, so there
+# are many launches, and a second JVM without an agent shows how much is noise. That can be more than
+# the default set costs, so where perf works, the agent's share of the CPU samples is given too.
 set -euo pipefail
+export LC_ALL=C
 agent=-agentpath:$(realpath "${1:?usage: run.sh BUILD-DIRECTORY [LAUNCHES]}")/lib/libwraptrace-jvm.so
-launches=${2:-8}
-seconds=20 # of rounds in each launch
+launches=${2:-13}
+seconds=9 # of rounds in each launch
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 javac -d "$scratch" "$(dirname "$0")/Load.java"
 cd "$scratch"
 
+java=(java -XX:+UseG1GC -Xms256m -Xmx256m -Xmn16m -XX:+AlwaysPreTouch -Xlog:disable -Djava.io.tmpdir=.)
 names=("no agent" "no agent, again" "agent, default set" "JFR, default settings"
     "agent, maximal=all" "agent, methods=Load.*")
 flags=(-Dplain -Dplain "$agent" -XX:StartFlightRecording "$agent=maximal=all" "$agent=methods=Load.*")
@@ -24,8 +27,7 @@ launch() {
     for i in "${!flags[@]}"; do
         rm -f "in$i" "out$i"
         mkfifo "in$i" "out$i"
-        java -XX:+UseG1GC -Xms256m -Xmx256m -Xmn16m -XX:+AlwaysPreTouch -Xlog:disable -Djava.io.tmpdir=. \
-            "${flags[i]}" Load <"in$i" >"out$i" &
+        "${java[@]}" "${flags[i]}" Load <"in$i" >"out$i" &
     done
     for i in "${!flags[@]}"; do
         exec {in}>"in$i" {out}<"out$i"
@@ -40,7 +42,7 @@ finish() {
     for fd in "${from[@]}"; do exec {fd}<&-; done
 }
 
-# round LABEL WORKLOAD COUNT: prints LABEL, the variant, its time for one count, and the first's.
+# round LABEL WORKLOAD COUNT: prints LABEL, variant, launch, picoseconds for one count, and the first's.
 round() {
     local i turn count time times=() first=$((RANDOM % ${#flags[@]})) step=$((RANDOM % 2 * 2 - 1))
     for turn in "${!flags[@]}"; do
@@ -51,23 +53,37 @@ round() {
         until [[ $time =~ ^[0-9]+$ ]]; do read -r -u "${from[i]}" time; done # JFR has a greeting
         times[i]=$((time * 1000 / count))
     done
-    for i in "${!flags[@]}"; do echo "$1 $i ${times[i]} ${times[0]}"; done
+    for i in "${!flags[@]}"; do echo "$1 $i $number ${times[i]} ${times[0]}"; done
+}
+
+# Of the numbers on standard input: the median, the quartiles, and the least and greatest.
+spread() {
+    sort -g | awk '{ all[NR] = $1 }
+        END { low = int((NR + 3) / 4)
+              print (all[int((NR + 1) / 2)] + all[int(NR / 2) + 1]) / 2, all[low], all[NR + 1 - low], all[1], all[NR] }'
 }
 
 # summarise LABEL OPERATIONS-FOR-EACH-COUNT
 summarise() {
-    local i nanoseconds
+    local i time ratios
     for i in "${!flags[@]}"; do
-        nanoseconds=$(awk -v key="$1 $i" -v each="$2" '$1 " " $2 == key { print $3 / 1000 / each }' results |
-            sort -g | awk '{ all[NR] = $1 } END { print all[int((NR + 1) / 2)] }')
-        awk -v key="$1 $i" '$1 " " $2 == key { print $3 / $4 }' results | sort -g |
-            awk -v name="${names[i]}" -v nanoseconds="$nanoseconds" '
-                function at(rank) { return all[rank < 1 ? 1 : rank > NR ? NR : int(rank)] }
-                { all[NR] = $1 }
-                END { printf "  %-24s %9.1f ns %8.3f (%.3f-%.3f) [%.3f-%.3f]\n", name, nanoseconds,
-                      at((NR + 1) / 2), at(NR / 4), at(NR * 3 / 4),
-                      at(NR / 2 - sqrt(NR)), at(NR / 2 + sqrt(NR) + 1) }'
+        read -r time _ < <(grep "^$1 $i " results | awk -v each="$2" '{ print $4 / 1000 / each }' | spread)
+        read -ra ratios < <(for ((number = 0; number < launches; number++)); do
+            grep "^$1 $i $number " results | awk '{ print $4 / $5 }' | spread
+        done | spread)
+        printf '  %-24s %9.1f ns %8.3f (%.3f-%.3f) [%.3f-%.3f]\n' "${names[i]}" "$time" "${ratios[@]}"
     done
+}
+
+# A sample counts if any of its frames is in the agent, the engine or the JVM's side of JVMTI.
+sample_default_set() {
+    for _ in {1..150}; do echo "lock 30000"; done >work
+    if ! perf record -q -o perf.data -e cpu-clock -F 4000 -g "${java[@]}" "$agent" Load <work >/dev/null 2>&1; then
+        echo "The share of CPU samples is left out: perf is missing or not permitted."
+        return
+    fi
+    perf script -i perf.data -F ip,sym,dso 2>/dev/null | awk -v RS= '/libwraptrace|[Jj]vmti/ { ours++ }
+        END { printf "The default set has %.2f%% of %d CPU samples of that workload.\n", 100 * ours / NR, NR }'
 }
 
 for ((number = 0; number < launches; number++)); do
@@ -80,8 +96,9 @@ for ((number = 0; number < launches; number++)); do
 done >results
 
 java -version 2>&1 | head -n 1
-echo "Medians: time, ratio to no agent, (its quartiles), [95% interval of the median]."
+echo "Median time, then the ratio to no agent over $launches launches: median (quartiles) [range]."
 echo "Four threads allocate and contend for one lock; a step, over $(grep -c '^lock 0' results) rounds:"
 summarise lock 4
+sample_default_set
 echo "One thread throws and catches; an exception, over $(grep -c '^throw 0' results) rounds:"
 summarise throw 1

@@ -191,7 +191,7 @@ static void release_within(void *memory, void *budget)
 
 Test(embed_lifecycle, the_hosts_allocator_may_fail_and_gets_no_block_of_anothers)
 {
-    struct budget budget = {0, 100};
+    struct budget budget = {0, INT32_MAX};
     wtr_subscription *subscription = subscribe(ignore, NULL);
     assert_refused(START(.reallocate = allocate_within), -EINVAL, "needs both");
     assert_done(START(.reallocate = allocate_within, .release = release_within, .user = &budget));

@@ -252,7 +252,6 @@ int wtr_emit_values(wtr_thread *thread, wtr_tracepoint *tracepoint, const wtr_va
     return emit_given(local, point, words);
 }
 
-/* Every 64-bit ABI passes an int, a long and a pointer alike, as one word. */
 OUT_OF_LINE void emit_operands(wtr_thread *thread, struct wtri_point *point, va_list operands)
 {
     wtr_value values[WTRI_OPS_MAX];
@@ -267,7 +266,10 @@ OUT_OF_LINE void emit_operands(wtr_thread *thread, struct wtri_point *point, va_
     wtr_emit_values(thread, (wtr_tracepoint *)point, values, point->operand_count);
 }
 
-/* Only the low half of an int's word is recorded, so the upper half may be anything. */
+/*
+ * The supported ABIs pass an int, a long and a pointer alike, as one word. The upper half of an
+ * int's may be anything, and is not recorded.
+ */
 INLINE void emit_list(wtr_thread *thread, struct wtri_point *point, va_list operands)
 {
     if (!wtri_point_is_on(point))

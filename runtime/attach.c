@@ -3,6 +3,7 @@
 
 #include "arena.h"
 #include "configure.h"
+#include "crash.h"
 #include "hit.h"
 #include "process.h"
 
@@ -15,6 +16,8 @@ enum {
     ENDED_KEPT = 64,      /* rings left as their threads left them, while memory is plentiful */
     SIDE_RING = 64 << 10, /* for nested writes and for exceptions */
     SMALLEST_RING = 6 << 10,
+    LARGEST_CODE_RING = 64 << 20,
+    CODE_SHARE = 4,       /* the code log stops growing at this fraction of `memory=` */
     PROBES = 2,           /* of live threads for each one that attaches */
     ATTACH_BACKOFF = 256, /* records counted as lost before a thread without a ring tries again */
     /* What a ring costs outside the arena. */
@@ -44,12 +47,37 @@ static struct wtri_writer *dequeue(struct wtri_writer_queue *queue)
 /* A thread may trace from a TLS destructor after ours, so only the kernel knows when it is gone. */
 static bool is_gone(const struct wtri_writer *writer, uint32_t own_tid)
 {
+    if (writer->tid == 0)
+        return true;
     if (writer->tid != own_tid)
         return syscall(SYS_tgkill, wtri_process.pid, writer->tid, 0) != 0 && errno == ESRCH;
     for (size_t i = 0; i < WTRI_THREAD_WRITERS; i++)
         if (wtri_local.writers[i] == writer)
             return false;
     return true;
+}
+
+bool wtri_writer_is_orphan(const struct wtri_writer *writer)
+{
+    return is_gone(writer, wtri_gettid());
+}
+
+/* False once a shutdown or a fork has taken the writers that the thread knows of. */
+static bool are_writers_current(void)
+{
+    return wtri_local.generation == WTRI_GET(wtri_process.generation);
+}
+
+/* Sets `busy`, unless it is set or the writer has been retired. */
+static bool try_begin(struct wtri_writer *writer)
+{
+    if (WTRI_GET(writer->busy))
+        return false;
+    wtri_writer_begin(writer);
+    if (are_writers_current())
+        return true;
+    wtri_writer_end(writer);
+    return false;
 }
 
 /* A writer that is still busy when its thread is over has abandoned a record. */
@@ -69,7 +97,7 @@ static void probe(uint32_t own_tid)
     const uint32_t count = WTRI_GET(wtri_process.writer_count);
     for (uint32_t i = 0; i < wtri_min(PROBES, count); i++) {
         struct wtri_writer *const writer = wtri_writer_at(wtri_process.next_to_probe++ % count);
-        if (!writer->is_queued && is_gone(writer, own_tid)) {
+        if (!writer->is_queued && writer->role != WTRI_ROLE_CODE && is_gone(writer, own_tid)) {
             settle(writer);
             enqueue(writer);
         }
@@ -108,14 +136,24 @@ static uint64_t size_for_next_ring(uint64_t full_size, uint64_t cap)
     return full_size / 256;
 }
 
+static uint64_t full_size_of(enum wtri_role role)
+{
+    const struct wtri_options *const options = wtri_options();
+    const uint64_t configured = wtri_options_ring_size(options);
+    const uint64_t code_log = options->memory / CODE_SHARE;
+    if (role == WTRI_ROLE_CODE)
+        return wtri_min(wtri_max(configured, code_log / WTRI_CODE_RINGS_MAX),
+                        wtri_min(code_log / 2, LARGEST_CODE_RING));
+    return role == WTRI_ROLE_NESTED || role == WTRI_ROLE_EXCEPTION ? wtri_min(SIDE_RING, configured)
+                                                                   : configured;
+}
+
 static bool add_ring(struct wtri_ring_view *view, enum wtri_role role)
 {
     const struct wtri_options *const options = wtri_options();
     const uint64_t configured = wtri_options_ring_size(options);
     const uint64_t smallest = wtri_min(SMALLEST_RING, configured);
-    const uint64_t full = role == WTRI_ROLE_NESTED || role == WTRI_ROLE_EXCEPTION
-                              ? wtri_min(SIDE_RING, configured)
-                              : configured;
+    const uint64_t full = full_size_of(role);
     for (uint64_t size = size_for_next_ring(full, options->memory);; size /= 2) {
         size = wtri_max(size, smallest);
         uint64_t buffer_size = wtri_options_buffer_size(options);
@@ -137,15 +175,27 @@ static struct wtri_writer *create(enum wtri_role role)
 {
     const uint32_t id = WTRI_GET(wtri_process.writer_count);
     struct wtri_ring_view view = {.id = id, .pid = wtri_process.pid};
-    if (!wtri_arena_ensure() ||
-        !wtri_region_grow(&wtri_process.writers, (id + 1) * sizeof(struct wtri_writer),
-                          WTRI_RINGS_MAX * sizeof(struct wtri_writer)) ||
+    const size_t places = wtri_process.writers_retired + id + 1;
+    if (id == WTRI_RINGS_MAX || !wtri_arena_ensure() ||
+        !wtri_region_grow(&wtri_process.writers, places * sizeof(struct wtri_writer),
+                          2 * WTRI_RINGS_MAX * sizeof(struct wtri_writer)) ||
         !add_ring(&view, role))
         return NULL;
     struct wtri_writer *const writer = wtri_writer_at(id);
     writer->view = view;
     writer->role = role;
     WTRI_RELEASE(wtri_process.writer_count, id + 1);
+    return writer;
+}
+
+struct wtri_writer *wtri_writer_create_shared(uint64_t capacity)
+{
+    sigset_t saved;
+    wtri_lock(&saved);
+    wtri_process.has_recorded = true;
+    struct wtri_writer *const writer =
+        capacity < wtri_options()->memory / CODE_SHARE ? create(WTRI_ROLE_CODE) : NULL;
+    wtri_unlock(&saved);
     return writer;
 }
 
@@ -175,9 +225,10 @@ static struct wtri_writer *attach(size_t depth)
     struct wtri_writer *writer = NULL;
     sigset_t saved;
     wtri_lock(&saved);
-    wtri_process.has_recorded = true;
-    if (!wtri_local.writers[depth])
+    if (!wtri_local.writers[depth] && are_writers_current() && !wtri_limits.is_shut_down) {
+        wtri_process.has_recorded = true;
         writer = obtain(role, tid);
+    }
     if (writer) {
         writer->tid = tid;
         writer->stream = ++wtri_process.streams;
@@ -212,10 +263,8 @@ static struct wtri_writer *acquire(size_t first, size_t end)
             wtri_local.attach_backoff = ATTACH_BACKOFF;
             return NULL;
         }
-        if (!WTRI_GET(writer->busy)) {
-            wtri_writer_begin(writer);
+        if (try_begin(writer))
             return writer;
-        }
     }
     return NULL;
 }
@@ -238,12 +287,40 @@ void wtri_writers_rename(void)
 {
     for (size_t depth = 0; depth < WTRI_THREAD_WRITERS; depth++) {
         struct wtri_writer *const writer = wtri_local.writers[depth];
-        if (writer && !WTRI_GET(writer->busy)) {
-            wtri_writer_begin(writer);
+        if (writer && try_begin(writer)) {
             wtri_writer_read_name(writer);
             wtri_writer_end(writer);
         }
     }
+}
+
+/* A signal stack passes on with its ring. One that has lost its ring is the thread's to free. */
+static void leave_signal_stack(void)
+{
+    const struct wtri_writer *const writer = are_writers_current() ? wtri_local.writers[0] : NULL;
+    if (wtri_local.signal_stack && (!writer || writer->signal_stack != wtri_local.signal_stack))
+        wtri_crash_free_stack(wtri_local.signal_stack);
+    wtri_local.signal_stack = NULL;
+}
+
+void wtri_writers_give_up(void)
+{
+    sigset_t saved;
+    wtri_writers_rename();
+    wtri_lock(&saved);
+    leave_signal_stack();
+    for (size_t depth = 0; depth < WTRI_THREAD_WRITERS && are_writers_current(); depth++) {
+        struct wtri_writer *const writer = wtri_local.writers[depth];
+        if (!writer)
+            continue;
+        wtri_crash_free_stack(writer->signal_stack); /* this thread lives on, and may be using it */
+        writer->signal_stack = NULL;
+        writer->tid = 0;
+        enqueue(writer);
+        wtri_local.writers[depth] = NULL;
+    }
+    wtri_local.fast_generation = UINT64_MAX;
+    wtri_unlock(&saved);
 }
 
 void wtri_writers_end_thread(void)
@@ -251,7 +328,8 @@ void wtri_writers_end_thread(void)
     sigset_t saved;
     wtri_writers_rename();
     wtri_lock(&saved);
-    for (size_t depth = 0; depth < WTRI_THREAD_WRITERS; depth++) {
+    leave_signal_stack();
+    for (size_t depth = 0; depth < WTRI_THREAD_WRITERS && are_writers_current(); depth++) {
         struct wtri_writer *const writer = wtri_local.writers[depth];
         if (!writer)
             continue;
@@ -266,9 +344,9 @@ void wtri_writers_end_thread(void)
 
 void wtri_writers_after_fork(void)
 {
-    if (wtri_local.generation == WTRI_GET(wtri_process.generation))
+    if (are_writers_current())
         return; /* an earlier fork handler has traced, so these are the child's own */
     for (size_t depth = 0; depth < WTRI_THREAD_WRITERS; depth++)
-        if (wtri_local.writers[depth])
+        if (wtri_local.writers[depth] && wtri_local.writers[depth]->view.ring)
             wtri_arena_leave_decoy(&wtri_local.writers[depth]->view);
 }

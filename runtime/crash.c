@@ -1,5 +1,6 @@
 #include "crash.h"
 
+#include "host.h"
 #include "output.h"
 #include "process.h"
 #include "report.h"
@@ -18,6 +19,7 @@ enum {
 
 static const int fatal_signals[] = {SIGSEGV, SIGABRT, SIGBUS, SIGILL, SIGFPE};
 static struct sigaction previous[WTRI_COUNT(fatal_signals)];
+static bool is_chained[WTRI_COUNT(fatal_signals)]; /* ours is the handler, or is behind it */
 static _Atomic bool installed;
 
 void wtri_crash_prepare_thread(void **stack)
@@ -35,6 +37,15 @@ void wtri_crash_prepare_thread(void **stack)
     }
     if (*stack)
         sigaltstack(&(stack_t){.ss_sp = *stack, .ss_size = SIGNAL_STACK_SIZE}, NULL);
+}
+
+void wtri_crash_free_stack(void *stack)
+{
+    stack_t current;
+    if (!stack || sigaltstack(NULL, &current) != 0 ||
+        (current.ss_sp == stack && sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL) != 0))
+        return;
+    munmap((uint8_t *)stack - wtri_page_size(), wtri_page_size() + SIGNAL_STACK_SIZE);
 }
 
 /*
@@ -91,6 +102,11 @@ static void pass_on(struct sigaction *action, int signal, siginfo_t *info, void 
         host.sa_handler(signal);
 }
 
+static bool is_function(const struct sigaction *action)
+{
+    return action->sa_handler != SIG_DFL && action->sa_handler != SIG_IGN;
+}
+
 static void on_fatal_signal(int signal, siginfo_t *info, void *context)
 {
     const int saved_errno = errno;
@@ -101,8 +117,14 @@ static void on_fatal_signal(int signal, siginfo_t *info, void *context)
     const bool is_fault = info && info->si_code > 0; /* which the kernel lets nobody ignore */
     if (action->sa_handler == SIG_IGN && !is_fault)
         return;
-    const bool will_kill = action->sa_handler == SIG_DFL || action->sa_handler == SIG_IGN;
-    save_evidence(will_kill);
+    const bool will_kill = !is_function(action);
+    const wtr_config *const host = wtri_host();
+    if (!will_kill && host->on_fault && host->on_fault(signal, info, context, host->user)) {
+        errno = saved_errno;
+        return;
+    }
+    if (installed)
+        save_evidence(will_kill);
     errno = saved_errno;
     if (will_kill)
         die_by(signal, info);
@@ -117,11 +139,28 @@ void wtri_crash_install(void)
     struct sigaction ours = {.sa_sigaction = on_fatal_signal};
     sigfillset(&ours.sa_mask);
     for (size_t i = 0; i < WTRI_COUNT(fatal_signals); i++) {
-        sigaction(fatal_signals[i], NULL, &previous[i]);
+        struct sigaction current;
+        sigaction(fatal_signals[i], NULL, &current);
+        if (is_chained[i] && is_function(&current))
+            continue; /* it may call ours, so ours must not call it */
+        is_chained[i] = true;
+        previous[i] = current;
         ours.sa_flags = SA_SIGINFO | SA_ONSTACK | (previous[i].sa_flags & SA_RESTART);
         sigaction(fatal_signals[i], &ours, NULL);
     }
     installed = true;
     static void *own_stack; /* this thread may never record, and is usually the main one */
-    wtri_crash_prepare_thread(&own_stack);
+    if (!own_stack)
+        wtri_crash_prepare_thread(&own_stack);
+}
+
+void wtri_crash_uninstall(void)
+{
+    installed = false;
+    for (size_t i = 0; i < WTRI_COUNT(fatal_signals); i++) {
+        struct sigaction current;
+        if (sigaction(fatal_signals[i], NULL, &current) == 0 &&
+            current.sa_sigaction == on_fatal_signal)
+            is_chained[i] = sigaction(fatal_signals[i], &previous[i], NULL) != 0;
+    }
 }

@@ -9,10 +9,15 @@
 #include "clock.h"
 #include "points.h"
 
-/* A ring keeps its role for life. Only the first two ever wait for a subscriber. */
+enum {
+    WTRI_CODE_RINGS_MAX = 64
+};
+
+/* A ring keeps its role for life. Only the first three ever wait for a subscriber. */
 enum wtri_role {
     WTRI_ROLE_THREAD,
     WTRI_ROLE_EXCEPTION,
+    WTRI_ROLE_CODE,     /* no thread's own: see code_log.h */
     WTRI_ROLE_NESTED,   /* a signal handler that interrupted a write */
     WTRI_ROLE_CALLBACK, /* a subscriber's callback */
     WTRI_ROLES
@@ -35,11 +40,12 @@ struct wtri_writer {
     uint64_t sequence;
     uint64_t stream, stream_record;
     uint64_t upkeep_interval;
+    uint64_t shown_tid; /* the host's id for the thread, or else `tid` */
     uint64_t name[WTRI_NAME_SIZE / 8];
     void *signal_stack;
 
     /* Under the process's lock. */
-    uint32_t tid;
+    uint32_t tid; /* 0 once its thread has given it up */
     bool is_queued;
     struct wtri_writer *next_ended;
 };
@@ -66,14 +72,31 @@ static inline void wtri_writer_end(struct wtri_writer *writer)
 /* A writer of this thread, with `busy` set, or NULL if the record must be counted as lost. */
 struct wtri_writer *wtri_writer_acquire(bool is_exception);
 
+/* One more for the code log, which has `capacity` bytes so far, or NULL. */
+struct wtri_writer *wtri_writer_create_shared(uint64_t capacity);
+
 /* What counts against `memory=`. Hold the lock. */
 uint64_t wtri_memory_used(void);
 
 void wtri_writers_end_thread(void);
 void wtri_writers_after_fork(void);
 
+/* Lets other threads have the calling thread's rings at once. None of them may be busy. */
+void wtri_writers_give_up(void);
+
+/* Whether the thread that had the writer is no more, or has given it up. Hold the lock. */
+bool wtri_writer_is_orphan(const struct wtri_writer *writer);
+
 /* Brings the calling thread's name up to date in its ring. */
 void wtri_writers_rename(void);
+
+/* retire.c: the end of all writers, once the engine is shut down. */
+
+/* True once no thread can touch a ring any more. */
+bool wtri_writers_await_quiet(uint64_t patience);
+
+/* Forgets them all. Hold the lock. */
+void wtri_writers_discard(void);
 
 /* ring_writer.c: filling buffers. `busy` must be set. */
 
@@ -102,10 +125,20 @@ void wtri_entry_commit(struct wtri_entry *entry, uint32_t id, bool cut);
 /* The longest record that the writer can take now. */
 uint64_t wtri_writer_record_limit(const struct wtri_writer *writer);
 
+/*
+ * emit.c: ends a short record whose arguments are in place after wtri_begin_fast, and clears
+ * `busy`. False, with nothing done, if it takes an entry.
+ */
+bool wtri_commit_fast(struct wtri_writer *writer, uint32_t id, size_t args_size);
+
 /* pack.c: from words to a record's bytes. */
 
 /* Writes the record, or counts it as lost. Without `words` it is a minimal one. */
 void wtri_write_record(const struct wtri_point *point, const uint64_t *words, bool is_exception);
+
+/* The same through a busy writer, in at most `limit` bytes. Returns the arguments' size. */
+uint32_t wtri_pack_record(struct wtri_writer *writer, const struct wtri_point *point,
+                          const uint64_t *words, uint64_t limit, bool *cut);
 
 /* Packs the arguments into `out` instead, cut to fit. Returns their size. */
 size_t wtri_pack_flat(const struct wtri_point *point, const uint64_t *words, uint8_t *out,

@@ -17,7 +17,7 @@ function(wtr_pkg_config name description private_libraries)
 endfunction()
 wtr_pkg_config(wraptrace "${PROJECT_DESCRIPTION}" "-pthread -ldl -Wl,-z,nodelete")
 if(WRAPTRACE_FORMATTER)
-    wtr_pkg_config(wraptrace-reader "Reads wraptrace files" "-pthread -lelf -lz")
+    wtr_pkg_config(wraptrace-reader "Reads wraptrace files" "-pthread -ldw -lelf -lz -llzma -lbz2")
 endif()
 
 set(package_directory "${CMAKE_INSTALL_LIBDIR}/cmake/wraptrace")

@@ -1,6 +1,6 @@
 wtr_objects(wtr_core
     core/block.c core/catalog.c core/crc32c.c core/definition.c core/encoder.c core/escape.c
-    core/memory.c core/names.c
+    core/event_format.c core/memory.c core/names.c core/perf_records.c
     core/reassembler.c core/record.c core/render.c core/ring_reader.c core/spec.c core/template.c
     core/text.c core/timeline.c core/walk.c)
 
@@ -13,11 +13,14 @@ wtr_objects(wtr_input
     input/rings.c input/scanner.c input/slice.c input/source.c input/trace.c input/trc.c
     input/trc_index.c input/where.c
     omr/dat.c omr/decoder.c omr/feed.c omr/layout.c omr/lines.c omr/template.c omr/walk.c)
-target_link_libraries(wtr_input PRIVATE PkgConfig::libelf)
+target_sources(wtr_input PRIVATE
+    analysis/table.c symbols/history.c symbols/modules.c symbols/regions.c symbols/symbols.c)
+target_link_libraries(wtr_input PRIVATE PkgConfig::libelf PkgConfig::libdw)
 wtr_library(NAME wraptrace-reader ALIAS reader MAP "${CMAKE_CURRENT_SOURCE_DIR}/exports.map"
-    OBJECTS wtr_core wtr_input LIBRARIES ${libelf_LINK_LIBRARIES} Threads::Threads)
+    OBJECTS wtr_core wtr_input LIBRARIES ${libdw_LINK_LIBRARIES} ${libelf_LINK_LIBRARIES} Threads::Threads)
 
 file(GLOB sources CONFIGURE_DEPENDS analysis/*.c export/*.c gen/*.c output/*.c)
+list(FILTER sources EXCLUDE REGEX analysis/table.c$)
 wtr_objects(wtr_output ${sources})
 
 file(GLOB sources CONFIGURE_DEPENDS cli/*.c)

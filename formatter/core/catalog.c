@@ -1,6 +1,7 @@
 #include "core/catalog.h"
 
 #include "core/escape.h"
+#include "core/perf_records.h"
 #include "core/spec.h"
 
 #include <errno.h>
@@ -73,13 +74,35 @@ static bool is_plain(const struct wtri_tracepoint *tracepoint)
                                    strlen(tracepoint->definition.format));
 }
 
-/* One allocation holds the tracepoint, its pieces, a copy of the entry, the label and literals. */
+/* False if the definition has a kernel's format that is refused. */
+static bool count_fields(const struct wtri_definition *definition, size_t *count)
+{
+    *count = 0;
+    return !definition->event_format ||
+           !wtri_event_format_parse(definition->event_format, definition->has_chain, NULL, count);
+}
+
+static void compile_fields(struct wtri_tracepoint *tracepoint, struct wtri_event_field *fields)
+{
+    const struct wtri_definition *const definition = &tracepoint->definition;
+    wtri_event_format_parse(definition->event_format, definition->has_chain, fields,
+                            &tracepoint->event.count);
+    tracepoint->event.fields = fields;
+    tracepoint->pieces = NULL;
+    tracepoint->is_plain = false;
+}
+
+/* One allocation holds the tracepoint, its pieces and fields, the entry, the label and literals. */
 struct wtri_tracepoint *wtri_tracepoint_compile(const struct wtri_definition *definition,
                                                 const struct wtri_template *parsed,
                                                 const struct wtri_allocator *allocator)
 {
     const size_t entry_size = wtri_definition_size(definition);
-    const size_t pieces_size = (parsed->count + 1) * sizeof(struct wtri_piece);
+    size_t field_count;
+    if (!count_fields(definition, &field_count))
+        return NULL;
+    const size_t pieces_size = (parsed->count + 1) * sizeof(struct wtri_piece) +
+                               field_count * sizeof(struct wtri_event_field);
     const size_t label_size = strlen(definition->component) + 1 + strlen(definition->name);
     struct wtri_tracepoint *const tracepoint =
         wtri_allocate_zeroed(allocator, sizeof *tracepoint + pieces_size + entry_size + label_size +
@@ -93,7 +116,8 @@ struct wtri_tracepoint *wtri_tracepoint_compile(const struct wtri_definition *de
     wtri_definition_encode(definition, entry);
     struct wtri_cursor copy = wtri_cursor_over(entry, entry_size);
     wtri_definition_decode(&copy, &tracepoint->definition);
-    if (definition->kind >= WTR_KIND_LOST)
+    if (definition->kind >= WTR_KIND_LOST &&
+        (definition->kind != WTR_KIND_SAMPLE || !definition->event_format))
         tracepoint->definition.kind = WTR_KIND_EVENT;
     stpcpy(stpcpy(stpcpy(label, definition->component), "."), definition->name);
     compile_pieces(definition->format, parsed, pieces, label + label_size + 1);
@@ -105,6 +129,9 @@ struct wtri_tracepoint *wtri_tracepoint_compile(const struct wtri_definition *de
     tracepoint->has_plain_label =
         wtri_is_printable_ascii(tracepoint->label, tracepoint->label_size);
     tracepoint->is_plain = is_plain(tracepoint);
+    tracepoint->meaning = (uint8_t)wtri_meaning_of(definition);
+    if (definition->event_format)
+        compile_fields(tracepoint, (struct wtri_event_field *)(pieces + parsed->count + 1));
     return tracepoint;
 }
 
@@ -114,7 +141,9 @@ int wtri_catalog_add(struct wtri_catalog *catalog, struct wtri_cursor entries,
     while (entries.left > 0) {
         struct wtri_definition definition;
         struct wtri_template parsed;
+        size_t field_count;
         if (!wtri_definition_decode(&entries, &definition) ||
+            !count_fields(&definition, &field_count) ||
             wtri_template_parse(definition.format, &parsed) || parsed.count != definition.arg_count)
             return -EBADMSG;
         if (wtri_map_find(&catalog->by_id, definition.id))
@@ -128,6 +157,7 @@ int wtri_catalog_add(struct wtri_catalog *catalog, struct wtri_cursor entries,
             allocator->release(tracepoint);
             return -ENOMEM;
         }
+        catalog->tells_of_addresses |= tracepoint->meaning >= WTRI_MEANS_MAP;
         tracepoint->excluded = catalog->select && !wtri_spec_selects(catalog->select, &definition);
     }
     return 0;

@@ -3,6 +3,7 @@
 #define WTRI_CATALOG_H
 
 #include "core/definition.h"
+#include "core/event_format.h"
 #include "core/memory.h"
 
 /* Most conversions have no flag, width or precision, and skip the general way of rendering. */
@@ -39,13 +40,42 @@ struct wtri_tracepoint {
     bool is_plain;        /* every possible text is printable ASCII */
     bool is_mismatched;   /* it shows raw what did not fit an OMR message */
     bool excluded;        /* by a subscription's selection */
+    uint8_t meaning;      /* enum wtri_meaning */
+
+    /* It has at most one of these. A stand-in has neither. */
     const struct wtri_piece *pieces; /* arg_count + 1 of them */
+    struct wtri_event_format event;  /* `fields` is NULL without one */
 };
+
+static inline size_t wtri_arg_count(const struct wtri_tracepoint *tracepoint)
+{
+    return tracepoint->definition.arg_count + tracepoint->event.count;
+}
+
+static inline const char *wtri_arg_name(const struct wtri_tracepoint *tracepoint, size_t index)
+{
+    return tracepoint->event.fields ? tracepoint->event.fields[index].name
+                                    : tracepoint->definition.arg_names[index];
+}
+
+static inline const char *wtri_arg_media_type(const struct wtri_tracepoint *tracepoint,
+                                              size_t index)
+{
+    return tracepoint->event.fields ? NULL : tracepoint->definition.media_types[index];
+}
+
+static inline const struct wtri_conversion *
+wtri_arg_conversion(const struct wtri_tracepoint *tracepoint, size_t index)
+{
+    return tracepoint->event.fields ? &tracepoint->event.fields[index].conversion
+                                    : &tracepoint->pieces[index].conversion;
+}
 
 struct wtri_catalog {
     struct wtri_map by_id;
-    size_t size;        /* of the entries, held to WTRI_CATALOG_MAX */
-    const char *select; /* a valid spec, or NULL for all */
+    size_t size;             /* of the entries, held to WTRI_CATALOG_MAX */
+    bool tells_of_addresses; /* some tracepoint's records change an address space */
+    const char *select;      /* a valid spec, or NULL for all */
 };
 
 /* Stand-ins for loss notices, and for ids whose definition was damaged. */

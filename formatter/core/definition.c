@@ -13,7 +13,8 @@ static const char *or_empty(const char *string)
 
 static bool has_extension(const struct wtri_definition *definition)
 {
-    bool has = definition->task_arg || definition->omr_type || definition->label;
+    bool has = definition->task_arg || definition->omr_type || definition->label ||
+               definition->event_format;
     for (size_t i = 0; i < definition->arg_count; i++)
         has |= definition->media_types[i] != NULL;
     return has;
@@ -46,7 +47,12 @@ static size_t put_rest(const struct wtri_definition *definition, uint8_t *out)
     size = put_string(out, size + EXTENSION_SIZE, definition->label);
     for (size_t i = 0; i < definition->arg_count; i++)
         size = put_string(out, size, definition->media_types[i]);
-    return size;
+    if (!definition->event_format)
+        return size;
+    size = put_string(out, size, definition->event_format);
+    if (out)
+        out[size] = definition->has_chain;
+    return size + 1;
 }
 
 size_t wtri_definition_size(const struct wtri_definition *definition)
@@ -81,6 +87,8 @@ static void take_extension(struct wtri_cursor extension, struct wtri_definition 
     out->label = take_optional(&extension);
     for (size_t i = 0; i < out->arg_count; i++)
         out->media_types[i] = take_optional(&extension);
+    out->event_format = out->arg_count == 0 && !out->omr_type ? take_optional(&extension) : NULL;
+    out->has_chain = out->event_format && wtri_take(&extension, 1) != 0;
 }
 
 bool wtri_definition_decode(struct wtri_cursor *entries, struct wtri_definition *out)
@@ -120,7 +128,8 @@ bool wtri_definitions_agree(const struct wtri_definition *a, const struct wtri_d
                  a->omr_type == b->omr_type && (!a->omr_type || a->number == b->number) &&
                  same(a->component, b->component) && same(a->name, b->name) &&
                  same(a->format, b->format) && same(a->groups, b->groups) &&
-                 same(a->label, b->label);
+                 same(a->label, b->label) && same(a->event_format, b->event_format) &&
+                 a->has_chain == b->has_chain;
     for (size_t i = 0; agree && i < a->arg_count; i++)
         agree =
             same(a->arg_names[i], b->arg_names[i]) && same(a->media_types[i], b->media_types[i]);
@@ -146,7 +155,7 @@ const char *wtri_kind_name(unsigned kind)
         [WTR_KIND_EVENT] = "event",     [WTR_KIND_ENTRY] = "entry",
         [WTR_KIND_EXIT] = "exit",       [WTR_KIND_EXCEPTION] = "exception",
         [WTR_KIND_COUNTER] = "counter", [WTR_KIND_ASSERTION] = "assertion",
-        [WTR_KIND_LOST] = "lost",
+        [WTR_KIND_LOST] = "lost",       [WTR_KIND_SAMPLE] = "sample",
     };
     return names[kind < WTRI_COUNT(names) ? kind : WTR_KIND_EVENT];
 }

@@ -28,6 +28,10 @@ struct wtri_definition {
     uint8_t omr_type;  /* 1 + its type in a .tdf or .dat file, which also gave its number */
     const char *label; /* what it is shown as, in place of component.name */
     const char *media_types[WTRI_ARGS_MAX];
+
+    /* In place of a template and its arguments: see event_format.h. */
+    const char *event_format;
+    bool has_chain;
 };
 
 /* Whether they differ at most in id, place in the source, and a number that was not given. */
@@ -43,7 +47,7 @@ bool wtri_definition_decode(struct wtri_cursor *entries, struct wtri_definition 
 size_t wtri_definitions_fit(const uint8_t *entries, size_t size, size_t limit);
 
 /* What stands for each kind in a line of text, and how deep entries indent it at most. */
-#define WTRI_KIND_MARKS "-><*#!?"
+#define WTRI_KIND_MARKS "-><*#!?@"
 enum {
     WTRI_INDENT_MAX = 40
 };

@@ -52,6 +52,43 @@ bool wtri_value_take(struct wtri_cursor *args, const struct wtri_conversion *con
     return !args->failed;
 }
 
+static uint64_t load_integer(const uint8_t *bytes, const struct wtri_conversion *conversion)
+{
+    return narrow(wtri_load(bytes, conversion->bits / 8U), conversion->bits,
+                  conversion->letter == 'd');
+}
+
+bool wtri_event_value(const wtr_record *record, size_t index, struct wtri_value *value)
+{
+    const struct wtri_event_field *const field = &record->tracepoint->event.fields[index];
+    const struct wtri_event_parts parts = wtri_event_split(record->args, record->args_size);
+    const struct wtri_cursor bytes = wtri_event_field_bytes(field, &parts);
+    *value = (struct wtri_value){.conversion = field->conversion};
+    if (bytes.failed)
+        return false;
+    if (field->conversion.type < WTRI_TYPE_STRING) {
+        value->word = load_integer(bytes.at, &field->conversion);
+    } else {
+        value->bytes = bytes.at;
+        value->size = bytes.left;
+    }
+    return true;
+}
+
+struct wtri_value wtri_array_element(const struct wtri_value *array, size_t index)
+{
+    const struct wtri_conversion *const conversion = &array->conversion;
+    return (struct wtri_value){
+        .conversion = wtri_element_of(conversion),
+        .word = load_integer(array->bytes + index * (conversion->bits / 8U), conversion)};
+}
+
+uint32_t wtri_record_cpu(const wtr_record *record)
+{
+    return record->tracepoint->event.fields ? wtri_event_split(record->args, record->args_size).cpu
+                                            : WTRI_NO_CPU;
+}
+
 long double wtri_value_real(const struct wtri_value *value)
 {
     if (value->bytes) {
@@ -73,6 +110,8 @@ wtr_arg_type wtri_value_type(const struct wtri_conversion *conversion)
         [WTRI_TYPE_LONG_DOUBLE] = WTR_ARG_DOUBLE, [WTRI_TYPE_STRING] = WTR_ARG_STRING,
         [WTRI_TYPE_WIDE_STRING] = WTR_ARG_STRING, [WTRI_TYPE_BLOB] = WTR_ARG_BLOB,
     };
+    if (WTRI_UNLIKELY(conversion->type == WTRI_TYPE_ARRAY))
+        return conversion->letter == 'd' ? WTR_ARG_INT_ARRAY : WTR_ARG_UINT_ARRAY;
     return types[conversion->type];
 }
 
@@ -88,12 +127,20 @@ static struct wtri_cursor take_values(const wtr_record *record, size_t count,
 
 bool wtri_record_value(const wtr_record *record, size_t index, struct wtri_value *value)
 {
+    if (record->tracepoint->event.fields)
+        return wtri_event_value(record, index, value);
     return !take_values(record, index + 1, value).failed;
 }
 
 bool wtri_record_is_well_formed(const wtr_record *record)
 {
     struct wtri_value value;
+    if (record->tracepoint->event.fields) {
+        bool is_whole = !wtri_event_split(record->args, record->args_size).raw.failed;
+        for (size_t i = 0; is_whole && i < record->tracepoint->event.count; i++)
+            is_whole = wtri_event_value(record, i, &value);
+        return is_whole;
+    }
     const struct wtri_cursor rest = take_values(record, wtr_record_arg_count(record), &value);
     return !rest.failed && rest.left == 0;
 }
@@ -180,28 +227,28 @@ size_t wtr_record_text(const wtr_record *record, char *out, size_t size)
 
 size_t wtr_record_arg_count(const wtr_record *record)
 {
-    return record->args_size == 0 ? 0 : record->tracepoint->definition.arg_count;
+    return record->args_size == 0 ? 0 : wtri_arg_count(record->tracepoint);
 }
 
 const char *wtr_record_arg_name(const wtr_record *record, size_t index)
 {
     if (index >= wtr_record_arg_count(record))
         return NULL;
-    return record->tracepoint->definition.arg_names[index];
+    return wtri_arg_name(record->tracepoint, index);
 }
 
 wtr_arg_type wtr_record_arg_type(const wtr_record *record, size_t index)
 {
     if (index >= wtr_record_arg_count(record))
         return WTR_ARG_NONE;
-    return wtri_value_type(&record->tracepoint->pieces[index].conversion);
+    return wtri_value_type(wtri_arg_conversion(record->tracepoint, index));
 }
 
 const char *wtr_record_arg_media_type(const wtr_record *record, size_t index)
 {
     if (index >= wtr_record_arg_count(record))
         return NULL;
-    return record->tracepoint->definition.media_types[index];
+    return wtri_arg_media_type(record->tracepoint, index);
 }
 
 static int fetch(const wtr_record *record, size_t index, wtr_arg_type type,
@@ -267,4 +314,19 @@ int wtr_record_arg_blob(const wtr_record *record, size_t index, const void **dat
         *size = value.size;
     }
     return error;
+}
+
+int wtr_record_arg_array(const wtr_record *record, size_t index, uint64_t *values, size_t room,
+                         size_t *count)
+{
+    struct wtri_value array;
+    const bool is_signed = wtr_record_arg_type(record, index) == WTR_ARG_INT_ARRAY;
+    const int error =
+        fetch(record, index, is_signed ? WTR_ARG_INT_ARRAY : WTR_ARG_UINT_ARRAY, &array);
+    if (error)
+        return error;
+    *count = wtri_array_count(&array);
+    for (size_t i = 0; i < wtri_min(*count, room); i++)
+        values[i] = wtri_array_element(&array, i).word;
+    return 0;
 }

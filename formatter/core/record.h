@@ -47,7 +47,7 @@ struct wtr_record {
 struct wtri_value {
     struct wtri_conversion conversion;
     uint64_t word;        /* an integer, extended to 64 bits; a pointer; a double's bits */
-    const uint8_t *bytes; /* of a string, blob or long double; NULL for a recorded NULL */
+    const uint8_t *bytes; /* of a string, blob, array or long double; NULL for a recorded NULL */
     size_t size;
 };
 
@@ -63,6 +63,27 @@ bool wtri_value_take(struct wtri_cursor *args, const struct wtri_conversion *con
 
 /* The same for the argument at `index`, which the template must have. */
 bool wtri_record_value(const wtr_record *record, size_t index, struct wtri_value *value);
+
+bool wtri_event_value(const wtr_record *record, size_t index, struct wtri_value *value);
+
+/* For going through all arguments in turn, with `args` over the record's at first. */
+static inline bool wtri_record_take(const wtr_record *record, size_t index,
+                                    struct wtri_cursor *args, struct wtri_value *value)
+{
+    const struct wtri_piece *const pieces = record->tracepoint->pieces;
+    return WTRI_LIKELY(pieces) ? wtri_value_take(args, &pieces[index].conversion, value)
+                               : wtri_event_value(record, index, value);
+}
+
+static inline size_t wtri_array_count(const struct wtri_value *array)
+{
+    return array->size / (array->conversion.bits / 8U);
+}
+
+struct wtri_value wtri_array_element(const struct wtri_value *array, size_t index);
+
+/* On which CPU a kernel event or a sample was taken, or WTRI_NO_CPU. */
+uint32_t wtri_record_cpu(const wtr_record *record);
 
 long double wtri_value_real(const struct wtri_value *value);
 wtr_arg_type wtri_value_type(const struct wtri_conversion *conversion);

@@ -101,6 +101,17 @@ static void put_string(struct wtri_text *out, const struct wtri_value *value)
         put_field(out, conversion, "", 0, null, most < strlen(null) ? 0 : strlen(null));
 }
 
+static void put_array(struct wtri_text *out, const struct wtri_value *array)
+{
+    wtri_text_char(out, '[');
+    for (size_t i = 0; i < wtri_array_count(array); i++) {
+        const struct wtri_value element = wtri_array_element(array, i);
+        wtri_text_add(out, ",", i > 0);
+        put_integer(out, &element.conversion, element.word);
+    }
+    wtri_text_char(out, ']');
+}
+
 void wtri_value_render(const struct wtri_value *value, struct wtri_text *out)
 {
     const struct wtri_conversion *const conversion = &value->conversion;
@@ -128,6 +139,9 @@ void wtri_value_render(const struct wtri_value *value, struct wtri_text *out)
         break;
     case WTRI_TYPE_BLOB:
         wtri_text_hex(out, value->bytes, value->size);
+        break;
+    case WTRI_TYPE_ARRAY:
+        put_array(out, value);
         break;
     }
 }
@@ -188,10 +202,27 @@ __attribute__((noinline)) static void put_in_general(struct wtri_text *out,
     wtri_text_string(out, "???");
 }
 
-__attribute__((noinline)) static void render_stand_in(const wtr_record *record,
-                                                      struct wtri_text *out)
+static void render_fields(const wtr_record *record, struct wtri_text *out)
 {
-    if (record->tracepoint->definition.kind == WTR_KIND_LOST) {
+    const struct wtri_event_format *const event = &record->tracepoint->event;
+    for (size_t i = 0; i < event->count; i++) {
+        struct wtri_value value;
+        wtri_text_add(out, " ", i > 0);
+        wtri_text_string(out, event->fields[i].name);
+        wtri_text_char(out, '=');
+        if (wtri_event_value(record, i, &value))
+            wtri_value_render(&value, out);
+        else
+            wtri_text_string(out, "???");
+    }
+}
+
+__attribute__((noinline)) static void render_without_template(const wtr_record *record,
+                                                              struct wtri_text *out)
+{
+    if (record->tracepoint->event.fields) {
+        render_fields(record, out);
+    } else if (record->tracepoint->definition.kind == WTR_KIND_LOST) {
         wtri_text_unsigned(out, record->lost);
         wtri_text_string(out, record->tracepoint == &wtri_lost_tracepoint ? " record" : " buffer");
         wtri_text_string(out, record->lost == 1 ? " lost" : "s lost");
@@ -223,7 +254,7 @@ void wtri_record_render(const wtr_record *record, struct wtri_text *out)
 {
     const struct wtri_tracepoint *const tracepoint = record->tracepoint;
     if (WTRI_UNLIKELY(!tracepoint->pieces)) {
-        render_stand_in(record, out);
+        render_without_template(record, out);
         return;
     }
     const struct wtri_piece *const last = tracepoint->pieces + tracepoint->definition.arg_count;

@@ -184,8 +184,12 @@ static bool take_qualifiers(struct parser *parser, bool negated)
 
 static void take_target(struct parser *parser, struct word component, bool negated)
 {
-    bool matched = wtri_word_is(component.text, component.size, "all") ||
-                   glob_matches(component, parser->definition->component);
+    const struct wtri_definition *const definition = parser->definition;
+    const bool names_kernel_event = definition->event_format && definition->label &&
+                                    memchr(component.text, ':', component.size);
+    bool matched =
+        wtri_word_is(component.text, component.size, "all") ||
+        glob_matches(component, names_kernel_event ? definition->label : definition->component);
     if (accept(parser, '.'))
         matched &= take_name_or_range(parser);
     matched &= take_qualifiers(parser, negated);

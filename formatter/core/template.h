@@ -34,6 +34,7 @@ enum wtri_type {
     WTRI_TYPE_STRING,
     WTRI_TYPE_WIDE_STRING,
     WTRI_TYPE_BLOB,
+    WTRI_TYPE_ARRAY, /* of integers; no template has one, only a kernel's format */
 };
 
 struct wtri_conversion {
@@ -63,6 +64,16 @@ static inline size_t wtri_conversion_size(const struct wtri_conversion *conversi
     if (conversion->type == WTRI_TYPE_LONG_DOUBLE)
         return 16;
     return conversion->type >= WTRI_TYPE_POINTER || conversion->bits == 64 ? 8 : 4;
+}
+
+/* The conversion for one element of an array. */
+static inline struct wtri_conversion wtri_element_of(const struct wtri_conversion *array)
+{
+    struct wtri_conversion element = *array;
+    element.type = array->letter == 'p'   ? WTRI_TYPE_POINTER
+                   : array->letter == 'd' ? WTRI_TYPE_SIGNED
+                                          : WTRI_TYPE_UNSIGNED;
+    return element;
 }
 
 #endif

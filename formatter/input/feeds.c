@@ -23,18 +23,21 @@ static void identify_trc(struct wtri_feed *feed)
     feed->set = wtri_trc_identity(&feed->source);
 }
 
+typedef int open_fn(struct wtri_source *source, bool backward, struct wtri_input **out);
+
 static const struct wtri_format {
     const char *magic;
     bool is_whole; /* it cannot be read until all of it has come */
-    int (*open)(struct wtri_source *source, bool backward, struct wtri_input **out);
+    open_fn *open;
+    open_fn *reopen; /* NULL if it never tells of addresses */
     void (*identify)(struct wtri_feed *feed);
 } formats[] = {
-    {WTRI_ARENA_MAGIC, true, wtri_ring_file_open, NULL},
-    {"\177ELF", true, wtri_core_file_open, NULL},
-    {WTRI_OMR_MAGIC, true, wtri_trc_open, identify_trc},
-    {WTRI_OMR_EBCDIC_MAGIC, true, wtri_trc_open, NULL},
+    {WTRI_ARENA_MAGIC, true, wtri_ring_file_open, wtri_trace_reopen, NULL},
+    {"\177ELF", true, wtri_core_file_open, wtri_trace_reopen, NULL},
+    {WTRI_OMR_MAGIC, true, wtri_trc_open, NULL, identify_trc},
+    {WTRI_OMR_EBCDIC_MAGIC, true, wtri_trc_open, NULL, NULL},
     /* Last: it looks further into a file that has lost its magic. */
-    {"", false, wtri_trace_open, identify_trace},
+    {"", false, wtri_trace_open, wtri_trace_reopen, identify_trace},
 };
 
 /* A follower may come before the writer's first byte, or in the middle of a pipe's data. */
@@ -173,6 +176,12 @@ int wtri_feeds_open(struct wtri_feeds *feeds, const char *const *paths, size_t c
         feed->source.settings = NULL;
     }
     return error;
+}
+
+int wtri_feed_reopen(struct wtri_feed *feed, struct wtri_input **out)
+{
+    *out = NULL;
+    return feed->format->reopen ? feed->format->reopen(&feed->source, false, out) : 0;
 }
 
 void wtri_feeds_close(struct wtri_feeds *feeds)

@@ -32,6 +32,9 @@ int wtri_feeds_open(struct wtri_feeds *feeds, const char *const *paths, size_t c
                     const wtr_reader_options *settings, struct wtri_notices *notices,
                     bool backward);
 
+/* A second input on the same bytes, oldest first; NULL if it could not tell of addresses. */
+int wtri_feed_reopen(struct wtri_feed *feed, struct wtri_input **out);
+
 void wtri_feeds_close(struct wtri_feeds *feeds);
 
 #endif

@@ -61,6 +61,9 @@ int wtri_ring_file_open(struct wtri_source *source, bool backward, struct wtri_i
 int wtri_core_file_open(struct wtri_source *source, bool backward, struct wtri_input **out);
 int wtri_trc_open(struct wtri_source *source, bool backward, struct wtri_input **out);
 
+/* Forward, beside another input on the same source, from the first block that is still there. */
+int wtri_trace_reopen(struct wtri_source *source, bool backward, struct wtri_input **out);
+
 /* The same for all generations of one OMR trace; 0 if it can have no others. */
 uint64_t wtri_trc_identity(struct wtri_source *source);
 

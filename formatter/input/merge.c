@@ -55,7 +55,8 @@ int wtri_merge_take_catalog(struct wtri_trace *trace, struct wtri_cursor body, u
 static void release_spool(struct wtri_trace *trace, uint64_t offset)
 {
     const struct wtri_heap *const merging = &trace->merge.heap;
-    if (trace->source->notices->muted) /* all this will be read again */
+    /* All this will be read again, or may be for the names of addresses. */
+    if (trace->source->notices->muted || trace->catalog.tells_of_addresses)
         return;
     for (size_t i = 0; trace->source->is_spool && i < merging->count; i++)
         offset = wtri_min(offset, wtri_lane_offset(wtri_heap_items(merging)[i]));

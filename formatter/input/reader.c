@@ -267,6 +267,11 @@ const struct wtri_origin *wtri_reader_origin(const wtr_reader *reader)
     return &reader->current->input->origin;
 }
 
+struct wtri_feed *wtri_reader_feed(const wtr_reader *reader)
+{
+    return reader->current;
+}
+
 struct wtri_input *wtri_reader_input(const wtr_reader *reader, size_t index)
 {
     for (size_t i = index; i < reader->feeds.count; i++)

@@ -18,6 +18,9 @@ int wtri_reader_open(const char *const *paths, size_t count, const wtr_reader_op
 /* Of the record given last. It stays at its address, as tracepoints do, until the reader closes. */
 const struct wtri_origin *wtri_reader_origin(const wtr_reader *reader);
 
+/* Likewise. */
+struct wtri_feed *wtri_reader_feed(const wtr_reader *reader);
+
 /* The input with that index in its origin, or NULL. The generations of a trace are one. */
 struct wtri_input *wtri_reader_input(const wtr_reader *reader, size_t index);
 

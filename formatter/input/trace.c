@@ -256,3 +256,11 @@ int wtri_trace_open(struct wtri_source *source, bool backward, struct wtri_input
         *out = &trace->input;
     return error;
 }
+
+int wtri_trace_reopen(struct wtri_source *source, bool backward, struct wtri_input **out)
+{
+    const int error = wtri_trace_open(source, backward, out);
+    if (!error && source->released > 0)
+        ((struct wtri_trace *)*out)->scanner.offset = source->released;
+    return error;
+}

@@ -241,8 +241,8 @@ static enum truth compare_bytes(struct wtri_where *where, const struct step *ste
     return judge(step->operation, order != 0 ? order : (size > own) - (size < own));
 }
 
-static enum truth compare(struct wtri_where *where, const struct step *step,
-                          const struct wtri_value *value)
+static enum truth compare_one(struct wtri_where *where, const struct step *step,
+                              const struct wtri_value *value)
 {
     const wtr_arg_type type = wtri_value_type(&value->conversion);
     if (type == WTR_ARG_STRING || type == WTR_ARG_BLOB)
@@ -261,13 +261,33 @@ static enum truth compare(struct wtri_where *where, const struct step *step,
     return judge(step->operation, (number > step->number) - (number < step->number));
 }
 
+/* An array satisfies what any of its elements does. */
+static enum truth compare(struct wtri_where *where, const struct step *step,
+                          const struct wtri_value *value)
+{
+    if (value->conversion.type != WTRI_TYPE_ARRAY)
+        return compare_one(where, step, value);
+    enum truth best = NO;
+    for (size_t i = 0; best != YES && i < wtri_array_count(value); i++) {
+        const struct wtri_value element = wtri_array_element(value, i);
+        best = compare_one(where, step, &element);
+    }
+    return best;
+}
+
 /* The argument, or else one of the fields that the kernel gives every event. */
 static bool find_value(const wtr_record *record, const char *name, struct wtri_value *value)
 {
-    const struct wtri_definition *const definition = &record->tracepoint->definition;
-    for (size_t i = 0; i < definition->arg_count; i++)
-        if (*name == *definition->arg_names[i] && strcmp(name, definition->arg_names[i]) == 0)
+    for (size_t i = 0; i < wtri_arg_count(record->tracepoint); i++) {
+        const char *const own = wtri_arg_name(record->tracepoint, i);
+        if (*name == *own && strcmp(name, own) == 0)
             return wtri_record_value(record, i, value);
+    }
+    if (strcmp(name, "common_cpu") == 0) {
+        *value = (struct wtri_value){.conversion.type = WTRI_TYPE_UNSIGNED,
+                                     .word = wtri_record_cpu(record)};
+        return value->word != WTRI_NO_CPU;
+    }
     if (strcmp(name, "common_pid") == 0) {
         *value =
             (struct wtri_value){.conversion.type = WTRI_TYPE_UNSIGNED, .word = record->thread->tid};

@@ -9,7 +9,7 @@ static const char *const colours[] = {
     [WTR_KIND_EVENT] = "\033[36m",   [WTR_KIND_ENTRY] = "\033[32m",
     [WTR_KIND_EXIT] = "\033[32m",    [WTR_KIND_EXCEPTION] = "\033[31m",
     [WTR_KIND_COUNTER] = "\033[35m", [WTR_KIND_ASSERTION] = "\033[1;31m",
-    [WTR_KIND_LOST] = "\033[1;33m",
+    [WTR_KIND_LOST] = "\033[1;33m",  [WTR_KIND_SAMPLE] = "\033[34m",
 };
 
 static void describe_thread(const struct wtri_thread *thread, struct wtri_text *out)

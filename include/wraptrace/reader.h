@@ -1,5 +1,5 @@
 /**
- * Reads trace, ring, core and OMR files as one sequence of records, merged by time.
+ * Reads trace, ring, core, OMR and perf.data files as one sequence of records, merged by time.
  * Link libwraptrace-reader. Memory does not grow with the length of a trace.
  *
  * One thread at a time may use a reader; separate readers are independent. The functions block on

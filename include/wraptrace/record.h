@@ -29,15 +29,17 @@ typedef enum wtr_order {
     WTR_NEWEST_FIRST = 1
 } wtr_order;
 
-/** Follows from the argument's conversion in the template. Later releases may add types. */
+/** Follows from the template, or from the kernel's format. Later releases may add types. */
 typedef enum wtr_arg_type {
-    WTR_ARG_NONE = 0,    /**< there is no such argument */
-    WTR_ARG_INT = 1,     /**< %d %i %c */
-    WTR_ARG_UINT = 2,    /**< %u %o %x %X %b %B */
-    WTR_ARG_DOUBLE = 3,  /**< %f %e %g %a and their capitals */
-    WTR_ARG_POINTER = 4, /**< %p */
-    WTR_ARG_STRING = 5,  /**< %s, and %ls as UTF-8 */
-    WTR_ARG_BLOB = 6     /**< %*ph */
+    WTR_ARG_NONE = 0,      /**< there is no such argument */
+    WTR_ARG_INT = 1,       /**< %d %i %c */
+    WTR_ARG_UINT = 2,      /**< %u %o %x %X %b %B */
+    WTR_ARG_DOUBLE = 3,    /**< %f %e %g %a and their capitals */
+    WTR_ARG_POINTER = 4,   /**< %p */
+    WTR_ARG_STRING = 5,    /**< %s, and %ls as UTF-8 */
+    WTR_ARG_BLOB = 6,      /**< %*ph */
+    WTR_ARG_INT_ARRAY = 7, /**< a field of a kernel event */
+    WTR_ARG_UINT_ARRAY = 8 /**< the same, or a call chain */
 } wtr_arg_type;
 
 WTR_API wtr_kind wtr_record_kind(const wtr_record *record);
@@ -46,7 +48,10 @@ WTR_API wtr_kind wtr_record_kind(const wtr_record *record);
 WTR_API const char *wtr_record_component(const wtr_record *record);
 WTR_API const char *wtr_record_name(const wtr_record *record);
 
-/** What the command shows: "component.name", or "module.number" for a record of an OMR trace. */
+/**
+ * What the command shows: "component.name"; "system:event" for a kernel event, and "module.number"
+ * for a record of an OMR trace.
+ */
 WTR_API const char *wtr_record_tracepoint(const wtr_record *record);
 
 /** Its number in the component. It is the same in every run only if the program gave it. */
@@ -117,6 +122,13 @@ WTR_API int wtr_record_arg_string(const wtr_record *record, size_t index, const 
                                   size_t *size);
 WTR_API int wtr_record_arg_blob(const wtr_record *record, size_t index, const void **data,
                                 size_t *size);
+
+/**
+ * Copies up to `room` elements of an array of either type, sets `count` to how many it has, and
+ * returns as above. Signed elements are extended to 64 bits, to be cast to int64_t.
+ */
+WTR_API int wtr_record_arg_array(const wtr_record *record, size_t index, uint64_t *values,
+                                 size_t room, size_t *count);
 
 #ifdef __cplusplus
 }

@@ -12,7 +12,8 @@ typedef enum wtr_kind {
     WTR_KIND_EXCEPTION = 3,
     WTR_KIND_COUNTER = 4,
     WTR_KIND_ASSERTION = 5,
-    WTR_KIND_LOST = 6 /**< not a tracepoint: a notice that records are missing */
+    WTR_KIND_LOST = 6,  /**< not a tracepoint: a notice that records are missing */
+    WTR_KIND_SAMPLE = 7 /**< where a thread was running; from sample= or perf.data */
 } wtr_kind;
 
 #endif

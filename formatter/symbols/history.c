@@ -1,0 +1,265 @@
+#include "symbols/history.h"
+
+#include "core/perf_records.h"
+
+#include <stdlib.h>
+
+/* On x86-64 and AArch64, with page tables of any depth. */
+#define KERNEL_START UINT64_C(0xFF00000000000000)
+
+/* perf charges the kernel's own mappings to this. */
+#define KERNEL_PID UINT32_MAX
+
+struct life {
+    uint64_t from;
+    const struct life *earlier; /* of the same pid */
+    const struct life *parent;  /* whose mappings, as they were at `from`, it began with */
+    struct wtri_regions mappings, code;
+};
+
+static struct life *begin_life(struct wtri_history *history, uint32_t pid, uint64_t from,
+                               const struct life *parent)
+{
+    const uint64_t number = history->lives.count;
+    struct life **const latest =
+        wtri_table_obtain(&history->processes, &pid, sizeof pid, sizeof(void *));
+    struct life *const life =
+        latest ? wtri_table_obtain(&history->lives, &number, sizeof number, sizeof *life) : NULL;
+    if (life) {
+        *life = (struct life){.from = from, .earlier = *latest, .parent = parent};
+        *latest = life;
+    }
+    return life;
+}
+
+static struct life *latest_life(const struct wtri_history *history, uint32_t pid)
+{
+    struct life *const *const latest = wtri_table_find(&history->processes, &pid, sizeof pid);
+    return latest ? *latest : NULL;
+}
+
+static struct wtri_cursor bytes_of(const struct wtri_value *value)
+{
+    return wtri_cursor_over(value->bytes, value->size);
+}
+
+/* The region has its own copies of `name` and `bytes`. */
+static struct wtri_code_region *add_region(struct wtri_history *history, struct wtri_regions *set,
+                                           struct wtri_code_region model, struct wtri_cursor name,
+                                           struct wtri_cursor bytes)
+{
+    struct wtri_code_region *const region = calloc(1, sizeof *region + name.left + 1 + bytes.left);
+    if (!region)
+        return NULL;
+    uint8_t *const copies = (uint8_t *)(region + 1);
+    wtri_store_bytes(wtri_store_bytes(copies, name.at, name.left) + 1, bytes.at, bytes.left);
+    *region = model;
+    region->until = UINT64_MAX;
+    region->serial = ++history->regions;
+    if (!model.name) {
+        region->name = (const char *)copies;
+        region->bytes = copies + name.left + 1;
+        region->bytes_size = wtri_min(bytes.left, model.size);
+    }
+    return wtri_regions_add(set, region) ? region : NULL;
+}
+
+static bool begins_with(struct wtri_cursor text, const char *start)
+{
+    return text.left >= strlen(start) && memcmp(text.at, start, strlen(start)) == 0;
+}
+
+static bool take_mapping(struct wtri_history *history, struct life *life, const wtr_record *record,
+                         const struct wtri_value *args)
+{
+    const struct wtri_cursor path = bytes_of(&args[2]);
+    struct wtri_code_region model = {.kind = WTRI_REGION_ANONYMOUS,
+                                     .start = args[0].word,
+                                     .size = args[1].word,
+                                     .from = wtri_min(args[5].word, record->ticks),
+                                     .name = "[anonymous]"};
+    if (record->thread->pid == KERNEL_PID) {
+        model.kind = WTRI_REGION_KERNEL;
+        model.name = "[kernel]";
+    } else if (begins_with(path, "[vdso]")) {
+        model.kind = WTRI_REGION_VDSO;
+        model.name = "[vdso]";
+    } else if (begins_with(path, "/") && !begins_with(path, "//anon")) {
+        if (!(model.module = wtri_modules_add(history->modules, path, bytes_of(&args[3]))))
+            return false;
+        model.kind = WTRI_REGION_MODULE;
+        model.name = model.module->name;
+        model.offset = args[4].word;
+    }
+    return add_region(history, &life->mappings, model, (struct wtri_cursor){0},
+                      (struct wtri_cursor){0});
+}
+
+/* Ends the code that starts at `address`, and returns it. */
+static const struct wtri_code_region *unload(struct wtri_history *history, const struct life *life,
+                                             uint64_t address, uint64_t ticks)
+{
+    const uint64_t key[] = {(uintptr_t)life, address};
+    struct wtri_code_region **const loaded = wtri_table_find(&history->loaded, key, sizeof key);
+    struct wtri_code_region *const region = loaded ? *loaded : NULL;
+    if (loaded)
+        wtri_table_remove(&history->loaded, loaded);
+    if (region)
+        region->until = ticks;
+    return region;
+}
+
+static bool load(struct wtri_history *history, struct life *life, struct wtri_code_region model,
+                 struct wtri_cursor name, struct wtri_cursor bytes)
+{
+    const uint64_t key[] = {(uintptr_t)life, model.start};
+    unload(history, life, model.start, model.from);
+    struct wtri_code_region **const loaded =
+        wtri_table_obtain(&history->loaded, key, sizeof key, sizeof(void *));
+    model.kind = WTRI_REGION_CODE;
+    return loaded && (*loaded = add_region(history, &life->code, model, name, bytes));
+}
+
+static bool take_move(struct wtri_history *history, struct life *life, uint64_t ticks,
+                      const struct wtri_value *args)
+{
+    const struct wtri_code_region *const old = unload(history, life, args[0].word, ticks);
+    const struct wtri_code_region moved = {
+        .start = args[1].word,
+        .size = args[2].word,
+        .from = ticks,
+        .name = old ? old->name : "",
+        .bytes = old ? old->bytes : NULL,
+        .bytes_size = old ? wtri_min(old->bytes_size, args[2].word) : 0,
+    };
+    return load(history, life, moved, (struct wtri_cursor){0}, (struct wtri_cursor){0});
+}
+
+bool wtri_history_add(struct wtri_history *history, const wtr_record *record)
+{
+    const struct wtri_tracepoint *const tracepoint = record->tracepoint;
+    if (WTRI_LIKELY(tracepoint->meaning < WTRI_MEANS_MAP))
+        return true;
+    struct wtri_value args[WTRI_ARGS_MAX] = {0};
+    for (size_t i = 0; i < tracepoint->definition.arg_count; i++)
+        if (!wtri_record_value(record, i, &args[i]))
+            return true;
+    const uint32_t pid = record->thread->pid;
+    const uint64_t ticks = record->ticks;
+    struct life *life = latest_life(history, pid);
+    if (!life && !(life = begin_life(history, pid, 0, NULL)))
+        return false;
+    switch (tracepoint->meaning) {
+    case WTRI_MEANS_MAP:
+        return take_mapping(history, life, record, args);
+    case WTRI_MEANS_COMM:
+        return !args[1].word || begin_life(history, pid, ticks, NULL);
+    case WTRI_MEANS_FORK:
+        return args[0].word == pid || begin_life(history, (uint32_t)args[0].word, ticks, life);
+    case WTRI_MEANS_CODE_LOAD:
+        return load(
+            history, life,
+            (struct wtri_code_region){.start = args[0].word, .size = args[1].word, .from = ticks},
+            bytes_of(&args[2]), bytes_of(&args[3]));
+    case WTRI_MEANS_CODE_MOVE:
+        return take_move(history, life, ticks, args);
+    default:
+        unload(history, life, args[0].word, ticks);
+        return true;
+    }
+}
+
+void wtri_history_index(struct wtri_history *history)
+{
+    for (struct life *life = wtri_table_front(&history->lives); life;
+         life = wtri_table_next(life)) {
+        wtri_regions_index(&life->mappings);
+        wtri_regions_index(&life->code);
+    }
+}
+
+void wtri_history_free(struct wtri_history *history)
+{
+    for (struct life *life = wtri_table_front(&history->lives); life;
+         life = wtri_table_next(life)) {
+        wtri_regions_free(&life->mappings);
+        wtri_regions_free(&life->code);
+    }
+    wtri_table_free(&history->lives);
+    wtri_table_free(&history->processes);
+    wtri_table_free(&history->loaded);
+}
+
+static const struct wtri_code_region *find_mapping(const struct life *life, uint64_t address,
+                                                   uint64_t ticks)
+{
+    const struct wtri_code_region *mapping = NULL;
+    for (; life && !mapping; ticks = life->from, life = life->parent)
+        mapping = wtri_regions_latest(&life->mappings, address, ticks);
+    return mapping;
+}
+
+static const struct wtri_code_region *find_in(const struct life *life, uint64_t address,
+                                              uint64_t ticks)
+{
+    const struct wtri_code_region *const code = wtri_regions_latest(&life->code, address, ticks);
+    const struct wtri_code_region *const mapping = find_mapping(life, address, ticks);
+    if (code)
+        return ticks < code->until ? code : mapping;
+    if (mapping && mapping->kind != WTRI_REGION_ANONYMOUS)
+        return mapping;
+    const struct wtri_code_region *const late = wtri_regions_first(&life->code, address);
+    return late ? late : mapping ? mapping : wtri_regions_first(&life->mappings, address);
+}
+
+const struct wtri_code_region *wtri_history_find(const struct wtri_history *history, uint32_t pid,
+                                                 uint64_t address, uint64_t ticks)
+{
+    static const struct wtri_code_region kernel = {WTRI_REGION_KERNEL, KERNEL_START,
+                                                   0 - KERNEL_START, .until = UINT64_MAX,
+                                                   .name = "[kernel]"};
+    if (address >= KERNEL_START)
+        return &kernel;
+    const struct life *life = latest_life(history, pid);
+    while (life && life->from > ticks)
+        life = life->earlier;
+    const struct wtri_code_region *const region = life ? find_in(life, address, ticks) : NULL;
+    return region ? region : find_mapping(latest_life(history, KERNEL_PID), address, ticks);
+}
+
+static void look_into_module(struct wtri_location *location, uint64_t address)
+{
+    const struct wtri_code_region *const region = location->region;
+    const struct wtri_image *const image = wtri_module_image(region->module);
+    uint64_t in_file;
+    if (!image || !wtri_module_address(region->module, location->offset, &in_file))
+        return;
+    location->bias = address - in_file;
+    location->machine = image->machine;
+    if (location->offset < image->size)
+        location->bytes = wtri_cursor_over(
+            image->bytes + location->offset,
+            wtri_min(image->size - location->offset, region->size - (address - region->start)));
+    const struct wtri_function *const function = wtri_module_function(region->module, in_file);
+    if (function)
+        location->function = (struct wtri_function){
+            function->name, function->start + location->bias, function->size};
+}
+
+struct wtri_location wtri_history_locate(const struct wtri_history *history, uint32_t pid,
+                                         uint64_t address, uint64_t ticks)
+{
+    const struct wtri_code_region *const region = wtri_history_find(history, pid, address, ticks);
+    struct wtri_location location = {.region = region, .machine = history->machine};
+    if (!region)
+        return location;
+    location.offset = address - region->start + region->offset;
+    if (region->kind == WTRI_REGION_MODULE)
+        look_into_module(&location, address);
+    if (region->kind == WTRI_REGION_CODE && *region->name)
+        location.function = (struct wtri_function){region->name, region->start, region->size};
+    if (location.offset < region->bytes_size)
+        location.bytes =
+            wtri_cursor_over(region->bytes + location.offset, region->bytes_size - location.offset);
+    return location;
+}

@@ -1,0 +1,48 @@
+/* What was where, and when, in the processes of one input. */
+#ifndef WTRI_HISTORY_H
+#define WTRI_HISTORY_H
+
+#include "analysis/table.h"
+#include "core/record.h"
+#include "symbols/regions.h"
+
+struct wtri_history {
+    /* Set by the owner; the rest starts as zeros. */
+    struct wtri_modules *modules;
+    uint16_t machine; /* of the input, as ELF's e_machine; 0 if it does not say */
+
+    struct wtri_table lives;     /* by number: each is a process from a fork or an exec on */
+    struct wtri_table processes; /* from a pid to its latest life */
+    struct wtri_table loaded;    /* from a life and an address to the code that starts there */
+    uint64_t regions;
+};
+
+/* Takes any record, oldest first. False for no memory. */
+bool wtri_history_add(struct wtri_history *history, const wtr_record *record);
+
+/* Must come between an addition and a look-up. Look-ups may then run on several threads at once. */
+void wtri_history_index(struct wtri_history *history);
+
+void wtri_history_free(struct wtri_history *history);
+
+/*
+ * What was at `address` at `ticks`, or NULL. Where nothing had been yet, it is what came first
+ * afterwards: a runtime may announce code late, and old loads are recorded again as the rings wrap.
+ */
+const struct wtri_code_region *wtri_history_find(const struct wtri_history *history, uint32_t pid,
+                                                 uint64_t address, uint64_t ticks);
+
+struct wtri_location {
+    const struct wtri_code_region *region; /* NULL if the address is unknown */
+    struct wtri_function function; /* at the process's addresses; the name is NULL if unknown */
+    uint64_t offset;               /* of the address in a module's file, else in the region */
+    uint64_t bias;                 /* what loading added to the addresses of a usable module */
+    uint16_t machine;
+    struct wtri_cursor bytes; /* from the address to the end of what is known; may be empty */
+};
+
+/* The same, and all that follows from it. It opens a module's file if need be. */
+struct wtri_location wtri_history_locate(const struct wtri_history *history, uint32_t pid,
+                                         uint64_t address, uint64_t ticks);
+
+#endif

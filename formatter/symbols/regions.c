@@ -1,0 +1,122 @@
+/*
+ * The regions are sorted by start and time, and read as a balanced tree whose root is the middle.
+ * Each node has bounds for its subtree, so an address that was reused many times is found quickly.
+ */
+#include "symbols/regions.h"
+
+#include <stdlib.h>
+
+struct node {
+    struct wtri_code_region *region;
+    uint64_t last_address, earliest, latest;
+};
+
+struct search {
+    uint64_t address, ticks;
+    bool wants_first;
+    const struct wtri_code_region *best;
+};
+
+static size_t count_of(const struct wtri_regions *regions)
+{
+    return regions->nodes.size / sizeof(struct node);
+}
+
+bool wtri_regions_add(struct wtri_regions *regions, struct wtri_code_region *region)
+{
+    const struct node node = {.region = region};
+    const bool is_added =
+        wtri_buffer_append(&regions->nodes, &node, sizeof node, &wtri_libc_allocator);
+    if (!is_added)
+        free(region);
+    return is_added;
+}
+
+static bool is_later(const struct wtri_code_region *a, const struct wtri_code_region *b)
+{
+    return a->from != b->from ? a->from > b->from : a->serial > b->serial;
+}
+
+static int compare(const void *first, const void *second)
+{
+    const struct wtri_code_region *const a = ((const struct node *)first)->region;
+    const struct wtri_code_region *const b = ((const struct node *)second)->region;
+    if (a->start != b->start)
+        return a->start < b->start ? -1 : 1;
+    return is_later(a, b) - is_later(b, a);
+}
+
+/* NOLINTBEGIN(misc-no-recursion): the tree is balanced */
+
+static struct node bound(struct node *nodes, size_t count)
+{
+    if (count == 0)
+        return (struct node){.earliest = UINT64_MAX};
+    struct node *const root = &nodes[count / 2];
+    const struct wtri_code_region *const own = root->region;
+    const struct node left = bound(nodes, count / 2);
+    const struct node right = bound(root + 1, count - count / 2 - 1);
+    root->last_address = wtri_max(own->start + wtri_min(own->size, UINT64_MAX - own->start),
+                                  wtri_max(left.last_address, right.last_address));
+    root->earliest = wtri_min(own->from, wtri_min(left.earliest, right.earliest));
+    root->latest = wtri_max(own->from, wtri_max(left.latest, right.latest));
+    return *root;
+}
+
+static void visit(struct search *search, const struct node *nodes, size_t count)
+{
+    if (count == 0)
+        return;
+    const struct node *const root = &nodes[count / 2];
+    const struct wtri_code_region *const own = root->region;
+    const struct wtri_code_region *const best = search->best;
+    if (root->last_address < search->address || root->earliest > search->ticks ||
+        (best && (search->wants_first ? root->earliest > best->from : root->latest < best->from)))
+        return;
+    const bool may_cover = own->start <= search->address;
+    if (may_cover && search->address - own->start < own->size && own->from <= search->ticks &&
+        (!best || is_later(own, best) != search->wants_first))
+        search->best = own;
+    if (search->wants_first)
+        visit(search, nodes, count / 2);
+    if (may_cover)
+        visit(search, root + 1, count - count / 2 - 1);
+    if (!search->wants_first)
+        visit(search, nodes, count / 2);
+}
+
+/* NOLINTEND(misc-no-recursion) */
+
+void wtri_regions_index(struct wtri_regions *regions)
+{
+    if (regions->indexed == count_of(regions))
+        return;
+    regions->indexed = count_of(regions);
+    qsort(regions->nodes.bytes, regions->indexed, sizeof(struct node), compare);
+    bound((struct node *)regions->nodes.bytes, regions->indexed);
+}
+
+static const struct wtri_code_region *find(const struct wtri_regions *regions, struct search search)
+{
+    visit(&search, (const struct node *)regions->nodes.bytes, regions->indexed);
+    return search.best;
+}
+
+const struct wtri_code_region *wtri_regions_latest(const struct wtri_regions *regions,
+                                                   uint64_t address, uint64_t ticks)
+{
+    return find(regions, (struct search){address, ticks, false, NULL});
+}
+
+const struct wtri_code_region *wtri_regions_first(const struct wtri_regions *regions,
+                                                  uint64_t address)
+{
+    return find(regions, (struct search){address, UINT64_MAX, true, NULL});
+}
+
+void wtri_regions_free(struct wtri_regions *regions)
+{
+    for (size_t i = 0; i < count_of(regions); i++)
+        free(((struct node *)regions->nodes.bytes)[i].region);
+    wtri_buffer_free(&regions->nodes, &wtri_libc_allocator);
+}

@@ -1,0 +1,77 @@
+#include "symbols/symbols.h"
+
+#include "input/feeds.h"
+
+#include <errno.h>
+
+struct pass {
+    struct wtri_history history;
+    struct wtri_input *input; /* NULL before its start and after its end */
+    bool has_begun;
+    uint64_t ticks; /* of its latest record */
+    int error;
+};
+
+/* Returns as the input's `next` does, but never a count. */
+static int read_on(struct pass *pass)
+{
+    wtr_record records[WTRI_BATCH];
+    int count;
+    while ((count = pass->input->ops->next(pass->input, records, WTRI_BATCH)) > 0) {
+        for (int i = 0; i < count; i++)
+            if (!wtri_history_add(&pass->history, &records[i]))
+                return wtri_source_errno(NULL, -ENOMEM);
+        pass->ticks = records[count - 1].ticks;
+    }
+    return count;
+}
+
+static void catch_up(struct pass *pass, struct wtri_feed *feed)
+{
+    int result = 0;
+    feed->source.notices->muted++; /* the reader itself reports the damage */
+    if (!pass->has_begun)
+        result = wtri_feed_reopen(feed, &pass->input);
+    pass->has_begun = true;
+    if (pass->input && (result = read_on(pass)) != -EAGAIN) {
+        pass->input->ops->close(pass->input);
+        pass->input = NULL;
+    }
+    feed->source.notices->muted--;
+    pass->error = result == -EAGAIN ? 0 : result;
+    wtri_history_index(&pass->history);
+}
+
+const struct wtri_history *wtri_symbols_history(struct wtri_symbols *symbols)
+{
+    struct wtri_feed *const feed = wtri_reader_feed(symbols->reader);
+    const struct wtri_origin *const origin = &feed->input->origin;
+    const struct wtri_notices *const notices = feed->source.notices;
+    if (!symbols->modules)
+        symbols->modules = wtri_modules_open(symbols->sysroot, notices->fn, notices->user);
+    struct pass *const pass = wtri_map_obtain(&symbols->inputs, (uint32_t)origin->index,
+                                              sizeof *pass, &wtri_libc_allocator);
+    if (!pass || !symbols->modules) {
+        wtri_source_errno(NULL, -ENOMEM);
+        return NULL;
+    }
+    if (!pass->has_begun)
+        pass->history =
+            (struct wtri_history){.modules = symbols->modules, .machine = origin->header.machine};
+    if (!pass->has_begun || (pass->input && feed->record->ticks >= pass->ticks))
+        catch_up(pass, feed);
+    return pass->error ? NULL : &pass->history;
+}
+
+void wtri_symbols_free(struct wtri_symbols *symbols)
+{
+    for (uint32_t i = 0; i < symbols->inputs.capacity; i++) {
+        struct pass *const pass = symbols->inputs.slots[i].value;
+        if (pass && pass->input)
+            pass->input->ops->close(pass->input);
+        if (pass)
+            wtri_history_free(&pass->history);
+    }
+    wtri_map_free(&symbols->inputs, &wtri_libc_allocator);
+    wtri_modules_close(symbols->modules);
+}

@@ -1,6 +1,6 @@
 wtr_objects(wtr_core
     core/block.c core/catalog.c core/crc32c.c core/definition.c core/encoder.c core/escape.c
-    core/event_format.c core/memory.c core/names.c core/perf_records.c
+    core/event_format.c core/memory.c core/names.c core/perf_event.c core/perf_records.c
     core/reassembler.c core/record.c core/render.c core/ring_reader.c core/spec.c core/template.c
     core/text.c core/timeline.c core/walk.c)
 
@@ -14,6 +14,7 @@ wtr_objects(wtr_input
     input/trc_index.c input/where.c
     omr/dat.c omr/decoder.c omr/feed.c omr/layout.c omr/lines.c omr/template.c omr/walk.c)
 target_sources(wtr_input PRIVATE
+    input/perf_data.c perf/definitions.c perf/file.c perf/index.c
     analysis/table.c symbols/history.c symbols/modules.c symbols/regions.c symbols/symbols.c)
 target_link_libraries(wtr_input PRIVATE PkgConfig::libelf PkgConfig::libdw)
 wtr_library(NAME wraptrace-reader ALIAS reader MAP "${CMAKE_CURRENT_SOURCE_DIR}/exports.map"
@@ -22,6 +23,7 @@ wtr_library(NAME wraptrace-reader ALIAS reader MAP "${CMAKE_CURRENT_SOURCE_DIR}/
 file(GLOB sources CONFIGURE_DEPENDS analysis/*.c export/*.c gen/*.c output/*.c)
 list(FILTER sources EXCLUDE REGEX analysis/table.c$)
 wtr_objects(wtr_output ${sources})
+target_link_libraries(wtr_output PUBLIC PkgConfig::libtraceevent)
 
 file(GLOB sources CONFIGURE_DEPENDS cli/*.c)
 list(FILTER sources EXCLUDE REGEX main.c$)

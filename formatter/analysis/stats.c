@@ -72,7 +72,9 @@ static bool count_record(struct wtri_stats *stats, const struct wtri_step *step)
         record->args_size + wtri_trailer_encode(trailer, 0, 0, record->args_size, record->cut);
     *row = (struct wtri_tracepoint_row){step->role->topic, kind, row->count + 1, row->bytes + size};
     stats->bytes += size;
-    return count_thread(stats, step);
+    return count_thread(stats, step) &&
+           (kind != WTR_KIND_SAMPLE ||
+            wtri_profile_add(&stats->profile, &stats->functions.table, step->role->topic, record));
 }
 
 static bool count_span(struct wtri_stats *stats, const struct wtri_step *step)
@@ -123,7 +125,8 @@ static int take_step(const struct wtri_step *step, void *user)
 void wtri_stats_open(struct wtri_stats *stats, const wtr_reader *reader)
 {
     *stats =
-        (struct wtri_stats){.pairing = {.reader = reader, .listener = take_step, .user = stats}};
+        (struct wtri_stats){.pairing = {.reader = reader, .listener = take_step, .user = stats},
+                            .profile.symbols.reader = reader};
 }
 
 static int descending(uint64_t a, uint64_t b)
@@ -159,6 +162,21 @@ static int compare_threads(const void *first, const void *second)
     return order != 0 ? order : descending(b->stream, a->stream);
 }
 
+static int compare_functions(const void *first, const void *second)
+{
+    const struct wtri_function_row *const a = *(const void *const *)first;
+    const struct wtri_function_row *const b = *(const void *const *)second;
+    int order = strcmp(a->topic->title, b->topic->title);
+    if (order == 0)
+        order = descending(a->period, b->period);
+    if (order == 0)
+        order = descending(a->total_period, b->total_period);
+    if (order == 0)
+        order = strcmp(a->module, b->module);
+    return order != 0 ? order
+                      : strcmp(a->function ? a->function : "", b->function ? b->function : "");
+}
+
 static bool sort(struct wtri_rows *rows, int (*compare)(const void *, const void *))
 {
     if (!(rows->sorted = calloc(rows->table.count + 1, sizeof(void *))))
@@ -174,7 +192,8 @@ int wtri_stats_finish(struct wtri_stats *stats)
 {
     const bool is_whole =
         wtri_spans_finish(&stats->pairing) == 0 && sort(&stats->tracepoints, compare_tracepoints) &&
-        sort(&stats->spans, compare_spans) && sort(&stats->threads, compare_threads);
+        sort(&stats->spans, compare_spans) && sort(&stats->threads, compare_threads) &&
+        sort(&stats->functions, compare_functions);
     return is_whole ? 0 : -ENOMEM;
 }
 
@@ -195,5 +214,7 @@ void wtri_stats_free(struct wtri_stats *stats)
     free_rows(&stats->tracepoints);
     free_rows(&stats->spans);
     free_rows(&stats->threads);
+    free_rows(&stats->functions);
+    wtri_profile_free(&stats->profile);
     wtri_spans_free(&stats->pairing);
 }

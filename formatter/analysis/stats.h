@@ -1,8 +1,9 @@
-/* Sums up a trace by tracepoint, by span and by thread. */
+/* Sums up a trace by tracepoint, by span, by thread and by sampled function. */
 #ifndef WTRI_STATS_H
 #define WTRI_STATS_H
 
 #include "analysis/histogram.h"
+#include "analysis/profile.h"
 #include "analysis/spans.h"
 
 enum {
@@ -48,7 +49,8 @@ struct wtri_stats {
     struct wtri_spans pairing; /* records go to wtri_spans_add with this */
     struct wtri_counts counts;
     uint64_t bytes;
-    struct wtri_rows tracepoints, spans, threads;
+    struct wtri_rows tracepoints, spans, threads, functions;
+    struct wtri_profile profile;
 };
 
 /* It must not move afterwards. */

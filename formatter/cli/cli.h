@@ -19,6 +19,7 @@ enum flag {
     FLAG_STYLE,
     FLAG_JSON,
     FLAG_INDENT,
+    FLAG_KERNEL_STYLE,
     FLAG_REVERSE,
     FLAG_LINES,
     FLAG_FOLLOW,

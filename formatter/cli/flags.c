@@ -22,6 +22,8 @@ static const struct {
     [FLAG_STYLE] = {"style", 0, "STYLE", "text, json, or traceformat as OpenJ9's formatter", false},
     [FLAG_JSON] = {"json", 0, NULL, "print one JSON object per line", false},
     [FLAG_INDENT] = {"indent", 0, NULL, "indent each thread between entries and exits", false},
+    [FLAG_KERNEL_STYLE] = {"kernel-style", 0, NULL, "print kernel events as the kernel does",
+                           false},
     [FLAG_REVERSE] = {"reverse", 0, NULL, "print the newest record first", false},
     [FLAG_LINES] = {"lines", 'n', "COUNT", "how many records to print (default 10)", false},
     [FLAG_FOLLOW] = {"follow", 'f', NULL, "go on until the traced process ends", false},

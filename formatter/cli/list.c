@@ -38,8 +38,8 @@ static void describe_as_json(entry tracepoint, struct wtri_text *out)
     }
     wtri_json_string(out, "],\"template\":", definition->format);
     wtri_text_string(out, ",\"args\":[");
-    for (size_t i = 0; i < definition->arg_count; i++)
-        wtri_json_string(out, i > 0 ? "," : "", definition->arg_names[i]);
+    for (size_t i = 0; i < wtri_arg_count(tracepoint); i++)
+        wtri_json_string(out, i > 0 ? "," : "", wtri_arg_name(tracepoint, i));
     wtri_json_string(out, "],\"file\":", definition->file);
     wtri_text_printf(out, ",\"line\":%u}", definition->line);
 }
@@ -60,6 +60,8 @@ static void describe_as_text(entry tracepoint, struct wtri_text *out)
     put_column(out, *definition->groups ? definition->groups : "-", 8);
     wtri_text_string(out, " \"");
     put_column(out, definition->format, 0);
+    for (size_t i = 0; i < tracepoint->event.count; i++)
+        wtri_text_printf(out, i > 0 ? " %s" : "%s", wtri_arg_name(tracepoint, i));
     wtri_text_string(out, "\" ");
     put_column(out, definition->file, 0);
     wtri_text_printf(out, ":%u", definition->line);
@@ -101,7 +103,8 @@ static int by_address(const void *a, const void *b)
 static int add_hit(const wtr_record *record, void *user)
 {
     struct hits *const hits = user;
-    if (!record->tracepoint->pieces || tfind(record->tracepoint, &hits->seen, by_address))
+    if (record->lost > 0 || record->tracepoint == &wtri_unknown_tracepoint ||
+        tfind(record->tracepoint, &hits->seen, by_address))
         return 0;
     return !tsearch(record->tracepoint, &hits->seen, by_address) ||
            !add_entry(hits->entries, record->tracepoint);

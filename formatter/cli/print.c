@@ -1,6 +1,8 @@
 /* The way from a reader to lines on the output. */
 #include "cli/cli.h"
+#include "output/kernel_style.h"
 #include "output/parallel.h"
+#include "symbols/symbols.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -33,6 +35,8 @@ enum status check_print_flags(const struct arguments *arguments)
         return complain("--json does not go with --style %s", flags[FLAG_STYLE]);
     if (has_style(arguments, "json") && flags[FLAG_INDENT])
         return complain("--indent does not go with --json");
+    if (has_style(arguments, "traceformat") && flags[FLAG_KERNEL_STYLE])
+        return complain("--kernel-style does not go with --style traceformat");
     if (flags[FLAG_OUTPUT] && is_input(flags[FLAG_OUTPUT], arguments))
         return complain("%s: the output would overwrite an input", flags[FLAG_OUTPUT]);
     return STATUS_FINE;
@@ -147,18 +151,28 @@ enum status run_printer(struct wtri_printer *printer, wtr_reader *reader,
     return wtr_reader_damage(reader) > 0 ? STATUS_DAMAGED : STATUS_FINE;
 }
 
+static enum status print_lines(wtr_reader *reader, const struct arguments *arguments)
+{
+    struct wtri_symbols symbols = {.reader = reader};
+    struct wtri_printer printer = {.symbols = &symbols};
+    if (arguments->flags[FLAG_KERNEL_STYLE] && !(printer.kernel_style = wtri_kernel_style_open()))
+        return complain("out of memory");
+    open_printer(&printer, has_style(arguments, "json") ? wtri_style_json : wtri_style_text,
+                 arguments);
+    enum status status = run_printer(&printer, reader, arguments, NULL, NULL);
+    if (symbols.error && status != STATUS_UNUSABLE)
+        status = complain("functions could not be named: %s", strerror(-symbols.error));
+    wtri_kernel_style_close(printer.kernel_style);
+    wtri_symbols_free(&symbols);
+    return close_printer(&printer, arguments, status);
+}
+
 enum status print_records(wtr_reader *reader, const struct arguments *arguments)
 {
-    enum status status;
-    if (has_style(arguments, "traceformat")) {
-        status = print_traceformat(reader, arguments, &(struct traceformat_options){0});
-    } else {
-        struct wtri_printer printer = {0};
-        open_printer(&printer, has_style(arguments, "json") ? wtri_style_json : wtri_style_text,
-                     arguments);
-        status = run_printer(&printer, reader, arguments, NULL, NULL);
-        status = close_printer(&printer, arguments, status);
-    }
+    const enum status status =
+        has_style(arguments, "traceformat")
+            ? print_traceformat(reader, arguments, &(struct traceformat_options){0})
+            : print_lines(reader, arguments);
     wtr_reader_close(reader);
     return status;
 }

@@ -23,7 +23,8 @@ static enum status sum_up(const struct arguments *arguments, const struct target
     wtri_stats_open(&stats, reader);
     enum status status = walk_inputs(reader, wtri_spans_add, &stats.pairing, &error);
     if (wtri_stats_finish(&stats) != 0)
-        status = complain("out of memory");
+        status = complain("%s", stats.profile.symbols.error ? wtr_reader_error_message()
+                                                            : "out of memory");
     if (status != STATUS_UNUSABLE &&
         print(&stats, arguments->flags[FLAG_JSON], target) != STATUS_FINE)
         status = STATUS_UNUSABLE;
@@ -50,7 +51,7 @@ const struct verb verb_stats = {
         "Prints the count, rate and bytes of each tracepoint; the total and self time, p50, p99,\n"
         "maximum and histogram of each span from entry to exit; and the records and losses of\n"
         "each thread. Entries and exits without a partner are counted, and give no duration.\n"
-        "Percentiles are right to within 0.8%.",
+        "Percentiles are right to within 0.8%. With samples, it lists the hot functions.",
     .examples = "  wraptrace stats app.wtr\n"
                 "  wraptrace stats --json app.wtr | jq '.spans[] | {tracepoint, p99_ns}'\n",
     .flags = FLAGS_READING | FLAG_BIT(FLAG_OUTPUT) | FLAG_BIT(FLAG_JSON),

@@ -22,6 +22,6 @@ const struct verb verb_tail = {
                 "  wraptrace tail -f --json rings.wtr\n",
     .flags = FLAGS_READING | FLAG_BIT(FLAG_STYLE) | FLAG_BIT(FLAG_OUTPUT) | FLAG_BIT(FLAG_JSON) |
              FLAG_BIT(FLAG_INDENT) | FLAG_BIT(FLAG_LINES) | FLAG_BIT(FLAG_FOLLOW) |
-             FLAG_BIT(FLAG_COLOR),
+             FLAG_BIT(FLAG_COLOR) | FLAG_BIT(FLAG_KERNEL_STYLE),
     .run = run,
 };

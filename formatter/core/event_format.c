@@ -79,6 +79,13 @@ bool wtri_event_format_id(const char *text, uint32_t *id)
     return at && take_number(&at, id);
 }
 
+size_t wtri_event_format_fit(const char *text)
+{
+    const size_t most = WTRI_ENTRY_MAX - 2048; /* the rest is for its names */
+    const char *const print = strstr(text, "\nprint fmt:");
+    return strlen(text) <= most ? strlen(text) : wtri_min(print ? (size_t)(print - text) : 0, most);
+}
+
 /* `*at` is just past "field:". */
 static const char *take_declaration(const char **at, struct declaration *out)
 {

@@ -53,6 +53,9 @@ const char *wtri_event_format_line(const char *text, const char *key);
 /* The event's id in the kernel that the text is from. False if it has none. */
 bool wtri_event_format_id(const char *text, uint32_t *id);
 
+/* How much of the text to keep in a catalog entry: all, or else all before the print format. */
+size_t wtri_event_format_fit(const char *text);
+
 struct wtri_event_parts {
     struct wtri_cursor raw, chain; /* `raw` has failed if the record is malformed */
     uint32_t cpu;

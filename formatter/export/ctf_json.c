@@ -14,6 +14,15 @@ static void put_property(struct wtri_text *out, const char *name, const char *va
     wtri_escape_json(out, value, strlen(value));
 }
 
+static void put_length_location(struct wtri_text *out, const char *type,
+                                const struct wtri_ctf_field *field)
+{
+    wtri_text_printf(out,
+                     "\"type\":\"%s\",\"length-field-location\":"
+                     "{\"origin\":\"event-record-payload\",\"path\":[\"%s\"]},",
+                     type, field[-1].name);
+}
+
 static void put_field_class(struct wtri_text *out, const struct wtri_ctf_field *field)
 {
     switch (field->type) {
@@ -32,10 +41,7 @@ static void put_field_class(struct wtri_text *out, const struct wtri_ctf_field *
         put_property(out, "type", "null-terminated-string");
         break;
     case WTRI_CTF_BLOB:
-        wtri_text_printf(out,
-                         "\"type\":\"dynamic-length-blob\",\"length-field-location\":"
-                         "{\"origin\":\"event-record-payload\",\"path\":[\"%s\"]},",
-                         field[-1].name);
+        put_length_location(out, "dynamic-length-blob", field);
         put_property(out, "media-type",
                      field->media_type ? field->media_type : "application/octet-stream");
     }
@@ -53,8 +59,13 @@ static void put_structure(struct wtri_text *out, const char *scope,
     for (size_t i = 0; i < structure->count; i++) {
         wtri_text_printf(out, "%s\n  {\"name\":\"%s\",\"field-class\":{", i > 0 ? "," : "",
                          structure->fields[i].name);
-        put_field_class(out, &structure->fields[i]);
-        wtri_text_string(out, "}}");
+        const struct wtri_ctf_field *const field = &structure->fields[i];
+        if (field->is_sequence) {
+            put_length_location(out, "dynamic-length-array", field);
+            wtri_text_string(out, "\"element-field-class\":{");
+        }
+        put_field_class(out, field);
+        wtri_text_string(out, field->is_sequence ? "}}}" : "}}");
     }
     wtri_text_string(out, "]}");
 }

@@ -80,23 +80,25 @@ bool wtri_ctf_event_take(struct wtri_ctf_event *event, const wtr_record *record)
     event->empty_strings = *wtri_thread_name(record->thread) ? 0 : 1U << WTRI_ARGS_MAX;
     for (size_t i = 0; i < count; i++) {
         struct wtri_value *const value = &event->values[i];
-        if (!wtri_value_take(&args, &record->tracepoint->pieces[i].conversion, value))
+        if (!wtri_record_take(record, i, &args, value))
             return false;
         const unsigned type = value->conversion.type;
-        if (type < WTRI_TYPE_STRING)
+        if (type < WTRI_TYPE_STRING || type == WTRI_TYPE_ARRAY)
             continue;
+        /* The further fields of a kernel event share the 13 bits that a class's key has left. */
+        const uint32_t bit = 1U << (i < WTRI_ARGS_MAX ? i : WTRI_ARGS_MAX + 1 + i % 13);
         if (!value->bytes)
-            event->null_args |= (uint16_t)(1U << i);
+            event->null_args |= (uint16_t)bit;
         else if (type != WTRI_TYPE_BLOB && value->size == 0)
-            event->empty_strings |= 1U << i;
+            event->empty_strings |= bit;
         else if (type != WTRI_TYPE_BLOB && needs_escapes(value->bytes, value->size))
-            event->escaped_args |= (uint16_t)(1U << i);
+            event->escaped_args |= (uint16_t)bit;
     }
     const bool is_marked = record->cut || event->null_args || event->escaped_args;
     event->shape = wtri_record_is_minimal(record) ? WTRI_CTF_MINIMAL
                    : is_marked                    ? WTRI_CTF_MARKED
                                                   : WTRI_CTF_PLAIN;
-    return args.left == 0;
+    return args.left == 0 || record->tracepoint->event.fields;
 }
 
 static unsigned integer_bits(const struct wtri_conversion *conversion)
@@ -159,6 +161,10 @@ static void put_argument(struct wtri_text *out, const struct wtri_value *value, 
         put_integer(out, value->size, 4);
         wtri_text_add(out, value->bytes, value->size);
         break;
+    case WTRI_TYPE_ARRAY:
+        put_integer(out, wtri_array_count(value), 4);
+        wtri_text_add(out, value->bytes, value->size);
+        break;
     default:
         put_integer(out, value->word, integer_bits(&value->conversion) / 8);
     }
@@ -183,22 +189,25 @@ void wtri_ctf_event_encode(const struct wtri_ctf_event *event, struct wtri_text 
         put_integer(out, event->null_args, 2);
         put_integer(out, event->escaped_args, 2);
     }
-    for (size_t i = 0; i < record->tracepoint->definition.arg_count; i++)
-        put_argument(out, &event->values[i], event->escaped_args >> i & 1);
+    for (size_t i = 0; i < wtr_record_arg_count(record); i++) {
+        const struct wtri_value *const value = &event->values[i];
+        put_argument(out, value,
+                     i < WTRI_ARGS_MAX ? event->escaped_args >> i & 1
+                                       : needs_escapes(value->bytes, value->size));
+    }
 }
 
 /* Whether an earlier field has the name, or another argument has a better claim to it. */
 static bool is_taken(const struct wtri_ctf_class *class, const char *name, bool is_derived)
 {
-    const struct wtri_definition *const definition = &class->tracepoint->definition;
     for (size_t i = 0; i < class->payload.count; i++) {
         const char *const earlier = class->storage[i].name;
         /* In CTF 1.8, babeltrace2 refuses an `a` after an `_a` as a duplicate. */
         if (strcmp(earlier, name) == 0 || (*earlier == '_' && strcmp(earlier + 1, name) == 0))
             return true;
     }
-    for (size_t i = 0; is_derived && i < definition->arg_count; i++)
-        if (strcmp(definition->arg_names[i], name) == 0)
+    for (size_t i = 0; is_derived && i < wtri_arg_count(class->tracepoint); i++)
+        if (strcmp(wtri_arg_name(class->tracepoint, i), name) == 0)
             return true;
     return false;
 }
@@ -208,7 +217,7 @@ static void add_field(struct wtri_ctf_class *class, const char *stem, const char
                       struct wtri_ctf_field field)
 {
     struct wtri_text name = {field.name, 0, sizeof field.name};
-    for (stem = *stem ? stem : "arg"; *stem && name.size < name.capacity - sizeof "_length_99";
+    for (stem = *stem ? stem : "arg"; *stem && name.size < name.capacity - sizeof "_length_999";
          stem++)
         wtri_text_add(&name, wtri_is_word_character(*stem) ? stem : "_", 1);
     wtri_text_string(&name, suffix);
@@ -223,7 +232,8 @@ static void add_field(struct wtri_ctf_class *class, const char *stem, const char
 static struct wtri_ctf_field integer_field(const struct wtri_conversion *conversion)
 {
     const char letter = conversion->letter;
-    const bool is_signed = wtri_value_type(conversion) == WTR_ARG_INT;
+    const wtr_arg_type type = wtri_value_type(conversion);
+    const bool is_signed = type == WTR_ARG_INT || type == WTR_ARG_INT_ARRAY;
     return (struct wtri_ctf_field){
         .type = is_signed ? WTRI_CTF_SIGNED : WTRI_CTF_UNSIGNED,
         .bits = integer_bits(conversion),
@@ -240,9 +250,8 @@ static void add_argument(struct wtri_ctf_class *class, size_t index)
     static const struct wtri_ctf_field half = {.type = WTRI_CTF_UNSIGNED, .bits = 64, .base = 16};
     static const struct wtri_ctf_field string = {.type = WTRI_CTF_STRING};
     static const struct wtri_ctf_field length = {.type = WTRI_CTF_UNSIGNED, .bits = 32, .base = 10};
-    const struct wtri_definition *const definition = &class->tracepoint->definition;
-    const struct wtri_conversion *const conversion = &class->tracepoint->pieces[index].conversion;
-    const char *const name = definition->arg_names[index];
+    const struct wtri_conversion *const conversion = wtri_arg_conversion(class->tracepoint, index);
+    const char *const name = wtri_arg_name(class->tracepoint, index);
     switch (conversion->type) {
     case WTRI_TYPE_DOUBLE:
         add_field(class, name, "", real);
@@ -258,10 +267,18 @@ static void add_argument(struct wtri_ctf_class *class, size_t index)
         break;
     case WTRI_TYPE_BLOB:
         add_field(class, name, "_length", length);
-        add_field(class, name, "",
-                  (struct wtri_ctf_field){.type = WTRI_CTF_BLOB,
-                                          .media_type = definition->media_types[index]});
+        add_field(
+            class, name, "",
+            (struct wtri_ctf_field){.type = WTRI_CTF_BLOB,
+                                    .media_type = wtri_arg_media_type(class->tracepoint, index)});
         break;
+    case WTRI_TYPE_ARRAY: {
+        struct wtri_ctf_field sequence = integer_field(conversion);
+        sequence.is_sequence = true;
+        add_field(class, name, "_length", length);
+        add_field(class, name, "", sequence);
+        break;
+    }
     default:
         add_field(class, name, "", integer_field(conversion));
     }

@@ -22,6 +22,7 @@ struct wtri_ctf_field {
     unsigned bits, base;    /* of an integer */
     const char *role;       /* CTF 2's word for a field that CTF 1.8 knows by its name, or NULL */
     const char *media_type; /* of a blob, or NULL */
+    bool is_sequence;       /* of such integers; the field before it has their number */
 };
 
 struct wtri_ctf_structure {
@@ -56,9 +57,9 @@ enum wtri_ctf_shape {
 struct wtri_ctf_event {
     const wtr_record *record;
     enum wtri_ctf_shape shape;
-    uint16_t null_args, escaped_args; /* a bit for each argument */
+    uint16_t null_args, escaped_args; /* a bit for each of the first 16 arguments */
     uint32_t empty_strings;           /* the same, and one more for the thread's name */
-    struct wtri_value values[WTRI_ARGS_MAX];
+    struct wtri_value values[WTRI_FIELDS_MAX];
 
     /* Set by the owner. */
     uint32_t id; /* of its class */
@@ -75,7 +76,7 @@ struct wtri_ctf_class {
     uint32_t id;
     const struct wtri_tracepoint *tracepoint;
     struct wtri_ctf_structure context, payload; /* either may be empty */
-    struct wtri_ctf_field storage[3 * WTRI_ARGS_MAX];
+    struct wtri_ctf_field storage[2 * WTRI_FIELDS_MAX];
 };
 
 void wtri_ctf_class_of(const struct wtri_ctf_event *event, struct wtri_ctf_class *out);

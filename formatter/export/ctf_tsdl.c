@@ -61,7 +61,7 @@ static void put_structure(struct wtri_text *out, const char *scope,
         put_type(out, field);
         wtri_text_char(out, ' ');
         put_identifier(out, field);
-        if (field->type == WTRI_CTF_BLOB) {
+        if (field->type == WTRI_CTF_BLOB || field->is_sequence) {
             wtri_text_char(out, '[');
             put_identifier(out, field - 1);
             wtri_text_char(out, ']');

@@ -32,7 +32,7 @@ static bool has_prose(const struct wtri_tracepoint *tracepoint)
 {
     const struct wtri_definition *const definition = &tracepoint->definition;
     if (!tracepoint->pieces)
-        return true;
+        return !tracepoint->event.fields;
     for (size_t i = 0; i <= definition->arg_count; i++) {
         const struct wtri_piece *const piece = &tracepoint->pieces[i];
         const size_t size = piece->literal_size - (wtri_piece_ends_in_0x(piece) ? 2 : 0);
@@ -51,19 +51,18 @@ void wtri_fields_add_record(struct wtri_fields *fields, const wtr_record *record
                             const struct wtri_tracepoint *entry, struct wtri_outlet *outlet)
 {
     const struct wtri_tracepoint *const tracepoint = record->tracepoint;
-    const struct wtri_definition *const definition = &tracepoint->definition;
     struct wtri_cursor args = wtri_cursor_over(record->args, record->args_size);
     struct wtri_value value;
-    for (size_t i = 0; i < wtr_record_arg_count(record) &&
-                       wtri_value_take(&args, &tracepoint->pieces[i].conversion, &value);
-         i++) {
+    for (size_t i = 0; i < wtr_record_arg_count(record); i++) {
+        if (!wtri_record_take(record, i, &args, &value))
+            continue;
         /* A viewer merges the fields of a slice's two ends, and one would replace the other. */
-        const char *const name = definition->arg_names[i];
+        const char *const name = wtri_arg_name(tracepoint, i);
+        const char *const media_type = wtri_arg_media_type(tracepoint, i);
         const bool clashes = entry && has_argument(entry, name);
         fields->of[fields->count++] = (struct wtri_field){name, clashes ? "@exit" : "", value};
-        if (definition->media_types[i])
-            wtri_fields_add_string(fields, name, clashes ? "@exit@type" : "@type",
-                                   definition->media_types[i]);
+        if (media_type)
+            wtri_fields_add_string(fields, name, clashes ? "@exit@type" : "@type", media_type);
     }
     if (has_prose(tracepoint)) {
         const struct wtri_text text = wtri_outlet_render(outlet, record);
@@ -78,7 +77,7 @@ void wtri_fields_add_quantities(struct wtri_fields *fields, const wtr_record *re
     const struct wtri_tracepoint *const tracepoint = record->tracepoint;
     struct wtri_cursor args = wtri_cursor_over(record->args, record->args_size);
     struct wtri_value value;
-    for (size_t i = 0; i < wtr_record_arg_count(record); i++) {
+    for (size_t i = 0; tracepoint->pieces && i < wtr_record_arg_count(record); i++) {
         if (!wtri_value_take(&args, &tracepoint->pieces[i].conversion, &value))
             return;
         const wtr_arg_type type = wtri_value_type(&value.conversion);

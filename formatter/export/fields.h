@@ -6,7 +6,8 @@
 
 struct wtri_fields {
     size_t count;
-    struct wtri_field of[2 * WTRI_ARGS_MAX + 3]; /* each with a media type; text, cut, unmatched */
+    /* A template has few enough to give each a media type. Then text, cut and unmatched. */
+    struct wtri_field of[WTRI_FIELDS_MAX + 3];
 };
 
 /*

@@ -1,4 +1,8 @@
-/* Folded stacks for flame graphs: a line for each nesting of spans, with its self time in ns. */
+/*
+ * Folded stacks for flame graphs: a line for each nesting of spans, with its self time in ns, and
+ * for each stack of samples, below the name of their event, with the sum of their periods.
+ */
+#include "analysis/profile.h"
 #include "analysis/spans.h"
 #include "core/escape.h"
 #include "export/export.h"
@@ -14,6 +18,7 @@ enum {
 
 struct folded {
     struct wtri_spans spans;
+    struct wtri_symbols symbols;
     struct wtri_table stacks; /* from the addresses of titles, innermost first, to a weight */
     struct wtri_outlet outlet;
 };
@@ -76,8 +81,29 @@ static int add_stack(struct folded *folded, const char *const *frames, size_t co
     return folded->outlet.error;
 }
 
+static int add_sample(struct folded *folded, const struct wtri_step *step,
+                      const struct wtri_sample *sample)
+{
+    const struct wtri_history *const history = wtri_symbols_history(&folded->symbols);
+    if (!history)
+        return folded->symbols.error;
+    const char *frames[FRAMES_MAX];
+    size_t count = 0;
+    for (; count < wtri_min(sample->depth, FRAMES_MAX - 1); count++) {
+        const struct wtri_frame frame = wtri_frame_of(history, step->record, sample, count);
+        frames[count] = frame.function ? frame.function : frame.module;
+    }
+    if (count < sample->depth)
+        frames[count - 1] = "...";
+    frames[count++] = step->role->topic->title;
+    return add_stack(folded, frames, count, sample->period);
+}
+
 static int take_step(const struct wtri_step *step, void *user)
 {
+    struct wtri_sample sample;
+    if (step->kind == WTRI_STEP_OTHER && wtri_sample_take(step->record, &sample))
+        return add_sample(user, step, &sample);
     if (step->kind != WTRI_STEP_END)
         return 0;
     const char *frames[FRAMES_MAX];
@@ -96,6 +122,7 @@ static int open_folded(const wtr_reader *reader, int fd, void **state)
     if (!folded)
         return -ENOMEM;
     *folded = (struct folded){.spans = {.reader = reader, .listener = take_step, .user = folded},
+                              .symbols.reader = reader,
                               .outlet.fd = fd};
     return 0;
 }
@@ -112,6 +139,7 @@ static int close_folded(void *state)
     write_stacks(folded);
     const int late_error = wtri_outlet_close(&folded->outlet);
     wtri_spans_free(&folded->spans);
+    wtri_symbols_free(&folded->symbols);
     free(folded);
     return error ? error : late_error;
 }

@@ -49,7 +49,8 @@ enum {
     ANNOTATION_DOUBLE = 5,
     ANNOTATION_STRING = 6,
     ANNOTATION_POINTER = 7,
-    ANNOTATION_NAME = 10
+    ANNOTATION_NAME = 10,
+    ANNOTATION_ELEMENTS = 12
 };
 
 enum {
@@ -182,6 +183,16 @@ static void put_value(struct wtri_text *out, const struct wtri_value *value)
     }
 }
 
+static void put_elements(struct wtri_text *out, const struct wtri_value *array)
+{
+    for (size_t i = 0; i < wtri_array_count(array); i++) {
+        const struct wtri_value element = wtri_array_element(array, i);
+        const size_t start = wtri_proto_open(out, ANNOTATION_ELEMENTS);
+        put_value(out, &element);
+        wtri_proto_close(out, start);
+    }
+}
+
 static void put_annotation(struct wtri_text *out, const struct wtri_field *field)
 {
     const size_t annotation = wtri_proto_open(out, EVENT_ANNOTATIONS);
@@ -189,7 +200,10 @@ static void put_annotation(struct wtri_text *out, const struct wtri_field *field
     put_utf8(out, field->name, strlen(field->name));
     wtri_text_string(out, field->suffix);
     wtri_proto_close(out, name);
-    put_value(out, &field->value);
+    if (field->value.conversion.type == WTRI_TYPE_ARRAY)
+        put_elements(out, &field->value);
+    else
+        put_value(out, &field->value);
     wtri_proto_close(out, annotation);
 }
 

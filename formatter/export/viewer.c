@@ -1,5 +1,6 @@
 #include "export/viewer.h"
 
+#include "analysis/profile.h"
 #include "export/fields.h"
 
 #include <errno.h>
@@ -16,12 +17,20 @@ struct ids {
     uint32_t made_up;
 };
 
+/* A thread that a sched_switch has taken off its CPU. */
+struct sleeper {
+    struct wtri_place place;
+    int64_t since;
+};
+
 struct viewer {
     const struct wtri_dialect *dialect;
     struct wtri_spans spans;
     struct wtri_page page;
     struct wtri_table series; /* from process, topic and argument to a number */
     struct ids pids, tids;
+    struct wtri_symbols symbols;
+    struct wtri_table sleepers; /* by input and tid */
 };
 
 /* The real id, if it is one that viewers take and nothing else has it yet. */
@@ -34,11 +43,16 @@ static uint32_t claim(struct ids *ids, uint64_t real)
     return (uint32_t)real;
 }
 
-static void draw(struct viewer *viewer, const struct wtri_track *track, struct wtri_mark *mark)
+static struct wtri_place place_of(const struct wtri_track *track)
+{
+    return (struct wtri_place){(uint32_t)track->process->user, (uint32_t)track->user.id};
+}
+
+static void draw_at(struct viewer *viewer, struct wtri_place place, struct wtri_mark *mark)
 {
     struct wtri_page *const page = &viewer->page;
     struct wtri_text text;
-    mark->place = (struct wtri_place){(uint32_t)track->process->user, (uint32_t)track->user.id};
+    mark->place = place;
     if (page->marks == 0)
         page->start = mark->time;
     do {
@@ -46,6 +60,11 @@ static void draw(struct viewer *viewer, const struct wtri_track *track, struct w
         viewer->dialect->put_mark(page, mark, &text);
     } while (!wtri_outlet_keep(&page->printer.outlet, &text));
     page->marks++;
+}
+
+static void draw(struct viewer *viewer, const struct wtri_track *track, struct wtri_mark *mark)
+{
+    draw_at(viewer, place_of(track), mark);
 }
 
 /*
@@ -154,6 +173,19 @@ static int draw_counter(struct viewer *viewer, const struct wtri_step *step,
     return 0;
 }
 
+static void add_function(struct viewer *viewer, const wtr_record *record,
+                         struct wtri_fields *fields)
+{
+    struct wtri_sample sample;
+    const struct wtri_history *const history =
+        wtri_sample_take(record, &sample) ? wtri_symbols_history(&viewer->symbols) : NULL;
+    if (history) {
+        const struct wtri_frame frame = wtri_frame_of(history, record, &sample, 0);
+        wtri_fields_add_string(fields, "@function", "",
+                               frame.function ? frame.function : frame.module);
+    }
+}
+
 static void draw_step(struct viewer *viewer, const struct wtri_step *step)
 {
     static const char *const cuts[] = {
@@ -170,6 +202,8 @@ static void draw_step(struct viewer *viewer, const struct wtri_step *step)
     if (step->record)
         wtri_fields_add_record(&fields, step->record, ends ? role->tracepoint : NULL,
                                &viewer->page.printer.outlet);
+    if (step->kind == WTRI_STEP_OTHER)
+        add_function(viewer, step->record, &fields);
     if (step->kind == WTRI_STEP_CUT || step->kind == WTRI_STEP_STRAY)
         wtri_fields_add_string(&fields, "@unmatched", "", ends ? cuts[step->cut] : "no entry");
     struct wtri_mark mark = {.shape = ends                            ? WTRI_SHAPE_END
@@ -186,9 +220,62 @@ static void draw_step(struct viewer *viewer, const struct wtri_step *step)
         draw_edge(viewer, step->track, &mark);
 }
 
+/* Draws the sleep of the thread, if it had one. `doubt` says why it may have been shorter. */
+static void wake(struct viewer *viewer, uint64_t tid, int64_t time, const char *doubt)
+{
+    const uint64_t key[] = {wtri_reader_origin(viewer->spans.reader)->index, tid};
+    struct sleeper *const sleeper = wtri_table_find(&viewer->sleepers, key, sizeof key);
+    if (!sleeper)
+        return;
+    struct wtri_fields fields;
+    fields.count = 0;
+    if (doubt)
+        wtri_fields_add_string(&fields, "@unmatched", "", doubt);
+    struct wtri_mark mark = {WTRI_SHAPE_BEGIN,   sleeper->since,      .name = "perf.off_cpu",
+                             .category = "perf", .fields = fields.of, .field_count = fields.count};
+    if (time > sleeper->since) {
+        draw_at(viewer, sleeper->place, &mark);
+        mark =
+            (struct wtri_mark){WTRI_SHAPE_END, time, .name = mark.name, .category = mark.category};
+        draw_at(viewer, sleeper->place, &mark);
+    }
+    wtri_table_remove(&viewer->sleepers, sleeper);
+}
+
+/* Makes off-CPU time of sched_switch alone. A switch record follows at once, and does it better. */
+static int follow_switches(struct viewer *viewer, const struct wtri_step *step)
+{
+    const wtr_record *const record = step->record;
+    const struct wtri_tracepoint *const tracepoint = record->tracepoint;
+    const uint64_t tid = record->thread->tid;
+    if (tracepoint->meaning == WTRI_MEANS_OFF_CPU || record->lost > 0)
+        wake(viewer, tid, INT64_MIN, NULL);
+    else
+        wake(viewer, tid, step->time, "no switch back before the thread's next record");
+    if (strcmp(tracepoint->label, "sched:sched_switch") != 0)
+        return 0;
+    struct wtri_value next;
+    for (size_t i = 0; i < tracepoint->event.count; i++)
+        if (strcmp(wtri_arg_name(tracepoint, i), "next_pid") == 0 &&
+            wtri_record_value(record, i, &next))
+            wake(viewer, next.word, step->time, NULL);
+    if (tid == 0 || tid == UINT32_MAX) /* an idle thread, or one that has ended */
+        return 0;
+    const uint64_t key[] = {wtri_reader_origin(viewer->spans.reader)->index, tid};
+    struct sleeper *const sleeper =
+        wtri_table_obtain(&viewer->sleepers, key, sizeof key, sizeof *sleeper);
+    if (sleeper)
+        *sleeper = (struct sleeper){place_of(step->track), step->time};
+    return sleeper ? 0 : -ENOMEM;
+}
+
 static int draw_record(struct viewer *viewer, const struct wtri_step *step)
 {
     const wtr_kind kind = wtr_record_kind(step->record);
+    const struct wtri_tracepoint *const tracepoint = step->record->tracepoint;
+    if ((!tracepoint->pieces || tracepoint->meaning == WTRI_MEANS_OFF_CPU) &&
+        follow_switches(viewer, step) != 0)
+        return -ENOMEM;
     if (step->time < step->track->time)
         step->track->user.time = step->time; /* the clock was set back, so the edges follow */
     if (kind == WTR_KIND_COUNTER) {
@@ -199,7 +286,7 @@ static int draw_record(struct viewer *viewer, const struct wtri_step *step)
             return draw_counter(viewer, step, &quantities);
     }
     (kind == WTR_KIND_LOST ? draw_gap : draw_step)(viewer, step);
-    return 0;
+    return viewer->symbols.error;
 }
 
 static int take_step(const struct wtri_step *step, void *user)
@@ -223,6 +310,7 @@ int wtri_viewer_open(const struct wtri_dialect *dialect, const wtr_reader *reade
         return -ENOMEM;
     viewer->dialect = dialect;
     viewer->spans = (struct wtri_spans){.reader = reader, .listener = take_step, .user = viewer};
+    viewer->symbols.reader = reader;
     viewer->page.printer.outlet.fd = fd;
     return 0;
 }
@@ -247,6 +335,8 @@ int wtri_viewer_close(void *state)
     const int late_error = wtri_printer_close(&viewer->page.printer);
     wtri_spans_free(&viewer->spans);
     wtri_table_free(&viewer->series);
+    wtri_table_free(&viewer->sleepers);
+    wtri_symbols_free(&viewer->symbols);
     free(viewer);
     return error ? error : late_error;
 }

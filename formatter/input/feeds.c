@@ -2,6 +2,7 @@
 
 #include "core/arena.h"
 #include "omr/layout.h"
+#include "perf/file.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -36,6 +37,9 @@ static const struct wtri_format {
     {"\177ELF", true, wtri_core_file_open, wtri_trace_reopen, NULL},
     {WTRI_OMR_MAGIC, true, wtri_trc_open, NULL, identify_trc},
     {WTRI_OMR_EBCDIC_MAGIC, true, wtri_trc_open, NULL, NULL},
+    {WTRI_PERF_MAGIC, true, wtri_perf_data_open, wtri_perf_data_open, NULL},
+    {WTRI_PERF_SWAPPED_MAGIC, true, wtri_perf_data_open, NULL, NULL},
+    {WTRI_PERF_OLD_MAGIC, true, wtri_perf_data_open, NULL, NULL},
     /* Last: it looks further into a file that has lost its magic. */
     {"", false, wtri_trace_open, wtri_trace_reopen, identify_trace},
 };
@@ -156,6 +160,22 @@ static int join_generations(const struct wtri_feeds *feeds)
     return 0;
 }
 
+/* perf.data knows wall time to a microsecond at best, so it takes that of the first trace. */
+static int align_perf_data(const struct wtri_feeds *feeds)
+{
+    const struct wtri_sync *sync = NULL;
+    const struct wtri_feed *const end = feeds->items + feeds->count;
+    for (const struct wtri_feed *feed = feeds->items; !sync && feed < end; feed++)
+        if (feed->input && feed->format->reopen == wtri_trace_reopen &&
+            feed->input->origin.header.origin.monotonic != 0)
+            sync = &feed->input->origin.header.origin;
+    int error = 0;
+    for (const struct wtri_feed *feed = feeds->items; sync && !error && feed < end; feed++)
+        if (feed->format->open == wtri_perf_data_open)
+            error = wtri_perf_data_align(feed->input, sync);
+    return error;
+}
+
 int wtri_feeds_open(struct wtri_feeds *feeds, const char *const *paths, size_t count,
                     const wtr_reader_options *settings, struct wtri_notices *notices, bool backward)
 {
@@ -175,7 +195,7 @@ int wtri_feeds_open(struct wtri_feeds *feeds, const char *const *paths, size_t c
             feed->input->origin.index = index++;
         feed->source.settings = NULL;
     }
-    return error;
+    return error ? error : align_perf_data(feeds);
 }
 
 int wtri_feed_reopen(struct wtri_feed *feed, struct wtri_input **out)

@@ -60,6 +60,10 @@ int wtri_trace_open(struct wtri_source *source, bool backward, struct wtri_input
 int wtri_ring_file_open(struct wtri_source *source, bool backward, struct wtri_input **out);
 int wtri_core_file_open(struct wtri_source *source, bool backward, struct wtri_input **out);
 int wtri_trc_open(struct wtri_source *source, bool backward, struct wtri_input **out);
+int wtri_perf_data_open(struct wtri_source *source, bool backward, struct wtri_input **out);
+
+/* Before its first record: dates it by the monotonic and wall time of another input, if it fits. */
+int wtri_perf_data_align(struct wtri_input *input, const struct wtri_sync *sync);
 
 /* Forward, beside another input on the same source, from the first block that is still there. */
 int wtri_trace_reopen(struct wtri_source *source, bool backward, struct wtri_input **out);

@@ -2,8 +2,9 @@
 #include "output/json.h"
 
 #include "core/escape.h"
-#include "output/printer.h"
+#include "output/event_text.h"
 
+#include <errno.h>
 #include <float.h>
 #include <inttypes.h>
 #include <math.h>
@@ -55,7 +56,7 @@ static void put_bytes(struct wtri_text *out, const struct wtri_value *value, boo
     }
 }
 
-void wtri_json_value(struct wtri_text *out, const struct wtri_value *value)
+static void put_single(struct wtri_text *out, const struct wtri_value *value)
 {
     const wtr_arg_type type = wtri_value_type(&value->conversion);
     if (type == WTR_ARG_INT)
@@ -70,6 +71,37 @@ void wtri_json_value(struct wtri_text *out, const struct wtri_value *value)
         put_bytes(out, value, type == WTR_ARG_STRING);
 }
 
+void wtri_json_value(struct wtri_text *out, const struct wtri_value *value)
+{
+    if (WTRI_LIKELY(value->conversion.type != WTRI_TYPE_ARRAY)) {
+        put_single(out, value);
+        return;
+    }
+    wtri_text_char(out, '[');
+    for (size_t i = 0; i < wtri_array_count(value); i++) {
+        const struct wtri_value element = wtri_array_element(value, i);
+        wtri_text_add(out, ",", i > 0);
+        put_single(out, &element);
+    }
+    wtri_text_char(out, ']');
+}
+
+/* As wtri_outlet_render. */
+static struct wtri_text render_event(struct wtri_printer *printer, const wtr_record *record)
+{
+    struct wtri_buffer *const aside = &printer->outlet.scratch;
+    for (;;) {
+        struct wtri_text text = {(char *)aside->bytes, 0, aside->capacity};
+        wtri_event_render(printer, record, &text);
+        if (text.size < text.capacity)
+            return text;
+        if (!wtri_buffer_reserve(aside, text.size + 1, &wtri_libc_allocator)) {
+            printer->outlet.error = -ENOMEM;
+            return (struct wtri_text){0};
+        }
+    }
+}
+
 static void put_args(struct wtri_text *out, const wtr_record *record)
 {
     if (wtri_record_is_minimal(record) || record->tracepoint == &wtri_unknown_tracepoint) {
@@ -80,11 +112,11 @@ static void put_args(struct wtri_text *out, const wtr_record *record)
     struct wtri_cursor args = wtri_cursor_over(record->args, record->args_size);
     struct wtri_value value;
     wtri_text_char(out, '{');
-    for (size_t i = 0; i < tracepoint->definition.arg_count &&
-                       wtri_value_take(&args, &tracepoint->pieces[i].conversion, &value);
-         i++) {
-        const char *const name = tracepoint->definition.arg_names[i];
-        if (i > 0)
+    for (size_t i = 0, count = 0; i < wtri_arg_count(tracepoint); i++) {
+        const char *const name = wtri_arg_name(tracepoint, i);
+        if (!wtri_record_take(record, i, &args, &value))
+            continue;
+        if (count++ > 0)
             wtri_text_char(out, ',');
         wtri_escape_json(out, name, strlen(name));
         wtri_text_char(out, ':');
@@ -114,8 +146,12 @@ void wtri_style_json(struct wtri_printer *printer, const wtr_record *record, str
         wtri_text_string(out, "\",\"args\":");
         put_args(out, record);
         wtri_text_string(out, ",\"text\":");
-        const struct wtri_text text = wtri_outlet_render(&printer->outlet, record);
+        const struct wtri_text text = tracepoint->event.fields
+                                          ? render_event(printer, record)
+                                          : wtri_outlet_render(&printer->outlet, record);
         wtri_escape_json(out, text.bytes, text.size);
+        if (tracepoint->event.fields)
+            wtri_event_put_keys(printer, record, out);
         if (record->cut)
             wtri_text_string(out, ",\"cut\":true");
     }

@@ -1,5 +1,7 @@
 #include "output/printer.h"
 
+#include "symbols/symbols.h"
+
 #include <errno.h>
 
 enum {
@@ -28,8 +30,12 @@ struct wtri_line_place wtri_printer_place(struct wtri_printer *printer, const wt
 {
     const bool is_new_thread = printer->lines++ == 0 || record->thread->tid != printer->tid;
     printer->tid = record->thread->tid;
-    return (struct wtri_line_place){printer->indent ? track_depth(printer, record) : 0,
-                                    is_new_thread};
+    const bool has_symbols =
+        record->tracepoint->definition.kind == WTR_KIND_SAMPLE && printer->symbols;
+    return (struct wtri_line_place){
+        printer->indent ? track_depth(printer, record) : 0, is_new_thread,
+        WTRI_UNLIKELY(has_symbols) ? wtri_symbols_history(printer->symbols) : NULL,
+        printer->kernel_style};
 }
 
 int wtri_print(const wtr_record *record, void *user)

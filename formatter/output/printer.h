@@ -17,10 +17,12 @@ typedef void (*wtri_style_fn)(struct wtri_printer *printer, const wtr_record *re
 void wtri_style_text(struct wtri_printer *printer, const wtr_record *record, struct wtri_text *out);
 void wtri_style_json(struct wtri_printer *printer, const wtr_record *record, struct wtri_text *out);
 
-/* What a line takes from those before it. */
+/* What a line takes from those before it, and from the reader. */
 struct wtri_line_place {
     unsigned depth;
     bool is_new_thread;
+    const struct wtri_history *history;     /* for a sample, or NULL */
+    struct wtri_kernel_style *kernel_style; /* or NULL */
 };
 
 struct wtri_printer {
@@ -29,6 +31,8 @@ struct wtri_printer {
     wtri_style_fn style;
     const void *options; /* of the style, if it has any */
     bool colour, indent, reverse;
+    struct wtri_symbols *symbols; /* of the reader whose latest record is printed, or NULL */
+    struct wtri_kernel_style *kernel_style; /* or NULL */
 
     struct wtri_map depths;       /* of open entries, by stream */
     uint64_t lines, tid;          /* so far; of the latest */

@@ -107,6 +107,23 @@ static void put_thread(struct wtri_report *report, const void *item, struct wtri
     wtri_text_char(out, '}');
 }
 
+static void put_function(struct wtri_report *report, const void *item, struct wtri_text *out)
+{
+    const struct wtri_function_row *const row = item;
+    (void)report;
+    wtri_json_string(out, "{\"tracepoint\":", row->topic->label);
+    if (row->function)
+        wtri_json_string(out, ",\"function\":", row->function);
+    else
+        wtri_text_string(out, ",\"function\":null");
+    wtri_json_string(out, ",\"module\":", row->module);
+    put_number(out, ",\"samples\":", row->samples);
+    put_number(out, ",\"period\":", row->period);
+    wtri_text_printf(out, ",\"self_share\":%.9g,\"total_share\":%.9g}",
+                     wtri_function_share(row, row->period),
+                     wtri_function_share(row, row->total_period));
+}
+
 static void write_rows(struct wtri_report *report, const char *before, const struct wtri_rows *rows,
                        wtri_part_fn put)
 {
@@ -124,5 +141,7 @@ void wtri_report_json(struct wtri_report *report)
     write_rows(report, ",\"tracepoints\":[", &stats->tracepoints, put_tracepoint);
     write_rows(report, "],\"spans\":[", &stats->spans, put_span);
     write_rows(report, "],\"threads\":[", &stats->threads, put_thread);
+    if (stats->functions.table.count > 0)
+        write_rows(report, "],\"functions\":[", &stats->functions, put_function);
     wtri_report_string(report, "]}\n");
 }

@@ -6,7 +6,8 @@
 
 enum {
     BAR_WIDTH = 40,
-    DURATION_WIDTH = 9
+    DURATION_WIDTH = 9,
+    HOT_FUNCTIONS = 25 /* for each event */
 };
 
 /* Three significant digits, right-aligned in `width`. */
@@ -132,6 +133,44 @@ static void put_thread(struct wtri_report *report, const void *item, struct wtri
     wtri_text_char(out, '\n');
 }
 
+static void put_event(struct wtri_report *report, const void *item, struct wtri_text *out)
+{
+    const struct wtri_function_row *const row = item;
+    (void)report;
+    put_name(out, "\n    SAMPLES    SELF   TOTAL  FUNCTION, BY ", row->topic->title);
+    wtri_text_char(out, '\n');
+}
+
+static void put_function(struct wtri_report *report, const void *item, struct wtri_text *out)
+{
+    const struct wtri_function_row *const row = item;
+    (void)report;
+    wtri_text_printf(out, "%11" PRIu64 " %6.1f%% %6.1f%%", row->samples,
+                     100 * wtri_function_share(row, row->period),
+                     100 * wtri_function_share(row, row->total_period));
+    if (row->function)
+        put_name(out, "  ", row->function);
+    put_name(out, row->function ? " in " : "  ", row->module);
+    wtri_text_char(out, '\n');
+}
+
+static void write_functions(struct wtri_report *report)
+{
+    const struct wtri_event_row *event = NULL;
+    size_t rank = 0;
+    for (const void *const *item = report->stats->functions.sorted; *item; item++) {
+        const struct wtri_function_row *const row = *item;
+        rank = row->event == event ? rank + 1 : 0;
+        event = row->event;
+        if (rank == 0)
+            wtri_report_part(report, put_event, row);
+        if (rank < HOT_FUNCTIONS)
+            wtri_report_part(report, put_function, row);
+        else if (rank == HOT_FUNCTIONS)
+            wtri_report_string(report, "        ...  --json lists them all\n");
+    }
+}
+
 void wtri_report_text(struct wtri_report *report)
 {
     const struct wtri_stats *const stats = report->stats;
@@ -156,4 +195,5 @@ void wtri_report_text(struct wtri_report *report)
         for (; *row; row++)
             wtri_report_part(report, sections[i].put, *row);
     }
+    write_functions(report);
 }

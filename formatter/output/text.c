@@ -1,6 +1,6 @@
 /* TIME PID/TID THREAD MARK COMPONENT.NAME TEXT */
 #include "core/escape.h"
-#include "output/printer.h"
+#include "output/event_text.h"
 
 #define DIM "\033[2m"
 #define PLAIN "\033[0m"
@@ -73,12 +73,25 @@ static inline bool put_usual_start(struct wtri_printer *printer, const wtr_recor
     return true;
 }
 
+__attribute__((noinline)) static void put_event(struct wtri_printer *printer,
+                                                const wtr_record *record, struct wtri_text *out)
+{
+    const size_t start = out->size;
+    wtri_event_render(printer, record, out);
+    if (out->size < out->capacity &&
+        !wtri_is_printable_ascii(out->bytes + start, out->size - start))
+        wtri_print_escaped(printer, start, out);
+}
+
 void wtri_style_text(struct wtri_printer *printer, const wtr_record *record, struct wtri_text *out)
 {
     if (WTRI_UNLIKELY(!put_usual_start(printer, record, out)))
         put_start(printer, record, out);
     const size_t start = out->size;
-    wtri_print_text(printer, record, wtri_record_render, out);
+    if (WTRI_UNLIKELY(record->tracepoint->event.fields))
+        put_event(printer, record, out);
+    else
+        wtri_print_text(printer, record, wtri_record_render, out);
     out->size -= out->size == start; /* the space before it */
     if (WTRI_UNLIKELY(record->cut))
         wtri_text_string(out, " [cut]");

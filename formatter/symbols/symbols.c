@@ -52,7 +52,7 @@ const struct wtri_history *wtri_symbols_history(struct wtri_symbols *symbols)
     struct pass *const pass = wtri_map_obtain(&symbols->inputs, (uint32_t)origin->index,
                                               sizeof *pass, &wtri_libc_allocator);
     if (!pass || !symbols->modules) {
-        wtri_source_errno(NULL, -ENOMEM);
+        symbols->error = wtri_source_errno(NULL, -ENOMEM);
         return NULL;
     }
     if (!pass->has_begun)
@@ -60,6 +60,7 @@ const struct wtri_history *wtri_symbols_history(struct wtri_symbols *symbols)
             (struct wtri_history){.modules = symbols->modules, .machine = origin->header.machine};
     if (!pass->has_begun || (pass->input && feed->record->ticks >= pass->ticks))
         catch_up(pass, feed);
+    symbols->error = pass->error ? pass->error : symbols->error;
     return pass->error ? NULL : &pass->history;
 }
 

@@ -15,6 +15,7 @@ struct wtri_symbols {
 
     struct wtri_modules *modules; /* for all inputs */
     struct wtri_map inputs;       /* by index */
+    int error;                    /* the latest failure, or 0 */
 };
 
 /*

@@ -1,0 +1,102 @@
+#include "output/kernel_style.h"
+
+#include "analysis/table.h"
+
+#include <event-parse.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+/* libtraceevent follows offsets and lengths of 16 bits each, and looks for NULs, unchecked. */
+enum {
+    RAW_MAX = 1 << 16,
+    PADDED_SIZE = 4 * RAW_MAX
+};
+
+/* Each has a handle of its own, because the ids of different kernels clash. */
+struct parsed {
+    struct tep_handle *handle;
+    struct tep_event *event; /* NULL if it cannot be used */
+};
+
+struct wtri_kernel_style {
+    pthread_mutex_t lock; /* the library keeps its state in globals */
+    struct wtri_table formats;
+    struct trace_seq text;
+    uint8_t padded[PADDED_SIZE]; /* zeros, between records */
+};
+
+struct wtri_kernel_style *wtri_kernel_style_open(void)
+{
+    struct wtri_kernel_style *const style = calloc(1, sizeof *style);
+    if (style) {
+        pthread_mutex_init(&style->lock, NULL);
+        trace_seq_init(&style->text);
+        tep_set_loglevel(TEP_LOG_NONE);
+    }
+    return style;
+}
+
+void wtri_kernel_style_close(struct wtri_kernel_style *style)
+{
+    if (!style)
+        return;
+    for (struct parsed *parsed = wtri_table_front(&style->formats); parsed;
+         parsed = wtri_table_next(parsed))
+        tep_free(parsed->handle);
+    wtri_table_free(&style->formats);
+    trace_seq_destroy(&style->text);
+    free(style);
+}
+
+static struct tep_event *event_of(struct wtri_kernel_style *style,
+                                  const struct wtri_tracepoint *tracepoint)
+{
+    const struct wtri_definition *const definition = &tracepoint->definition;
+    const char *const text = definition->event_format;
+    struct parsed *const parsed =
+        wtri_table_obtain(&style->formats, &tracepoint, sizeof(void *), sizeof *parsed);
+    if (parsed && !parsed->handle && (parsed->handle = tep_alloc())) {
+        tep_set_long_size(parsed->handle, 8);
+        if (!wtri_event_format_line(text, "print fmt:") ||
+            tep_parse_format(parsed->handle, &parsed->event, text, strlen(text),
+                             definition->component) != 0)
+            parsed->event = NULL;
+    }
+    return parsed ? parsed->event : NULL;
+}
+
+static bool has_failed(const struct tep_event *event)
+{
+    return (unsigned)event->flags & TEP_EVENT_FL_FAILED;
+}
+
+static bool render(struct wtri_kernel_style *style, struct tep_event *event, struct wtri_cursor raw,
+                   struct wtri_text *out)
+{
+    struct trace_seq *const text = &style->text;
+    struct tep_record record = {.data = style->padded, .size = (int)raw.left};
+    /* It finds the format by the record's first field, which is not ours to trust. */
+    wtri_store_bytes(style->padded, raw.at, raw.left);
+    wtri_store(style->padded, (uint64_t)event->id, 2);
+    trace_seq_reset(text);
+    tep_print_event(event->tep, text, &record, "%s", TEP_PRINT_INFO);
+    memset(style->padded, 0, wtri_max(raw.left, 2));
+    if (text->state != TRACE_SEQ__GOOD || has_failed(event))
+        return false;
+    wtri_text_add(out, text->buffer,
+                  text->len - (text->len && text->buffer[text->len - 1] == '\n'));
+    return true;
+}
+
+bool wtri_kernel_style_render(struct wtri_kernel_style *style, const wtr_record *record,
+                              struct wtri_text *out)
+{
+    const struct wtri_cursor raw = wtri_event_split(record->args, record->args_size).raw;
+    if (raw.left > RAW_MAX || !wtri_record_is_well_formed(record))
+        return false;
+    pthread_mutex_lock(&style->lock);
+    struct tep_event *const event = event_of(style, record->tracepoint);
+    const bool is_rendered = event && !has_failed(event) && render(style, event, raw, out);
+    pthread_mutex_unlock(&style->lock);
+    return is_rendered;
+}

@@ -1,0 +1,142 @@
+/* From the events of a perf.data file, and its copies of tracefs formats, to a catalog. */
+#include "perf/file.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#define TRACING_MAGIC "\x17\x08\x44tracing"
+
+/* So that the bytes of an event without a usable format are still shown. */
+#define RAW_FORMAT "field:void raw[]; offset:0; size:0; signed:0;\n"
+
+enum {
+    NAME_MAX_SIZE = 200
+};
+
+static struct wtri_cursor take_file(struct wtri_cursor *data)
+{
+    const uint64_t size = wtri_take(data, 8);
+    const uint8_t *const bytes = wtri_take_bytes(data, size);
+    return wtri_cursor_over(bytes, bytes ? size : 0);
+}
+
+static int keep_format(struct wtri_perf_file *file, const char *system, struct wtri_cursor bytes)
+{
+    char *const text = strndup(bytes.at ? (const char *)bytes.at : "", bytes.left);
+    if (!text)
+        return wtri_source_errno(file->source, -ENOMEM);
+    const char *name = wtri_event_format_line(text, "name:");
+    uint32_t id;
+    int error = name && wtri_event_format_id(text, &id) ? 0 : -EBADMSG;
+    if (!error && !wtri_table_find(&file->formats, &id, sizeof id)) {
+        name += strspn(name, " ");
+        const size_t size = wtri_event_format_fit(text);
+        const size_t room = 3 * NAME_MAX_SIZE + size + 4;
+        char *const kept = wtri_table_obtain(&file->formats, &id, sizeof id, room);
+        if (kept)
+            (void)snprintf(kept, room, "%.*s%c%.*s:%.*s%c%.*s", NAME_MAX_SIZE, system, '\0',
+                           NAME_MAX_SIZE, system, (int)wtri_min(strcspn(name, "\n"), NAME_MAX_SIZE),
+                           name, '\0', (int)size, text);
+        else
+            error = wtri_source_errno(file->source, -ENOMEM);
+    }
+    free(text);
+    return error;
+}
+
+static int take_system(struct wtri_perf_file *file, const char *system, struct wtri_cursor *data)
+{
+    int error = 0;
+    for (uint32_t count = wtri_take32(data); !error && count > 0; count--)
+        error = keep_format(file, system, take_file(data));
+    return error || !data->failed ? error : -EBADMSG;
+}
+
+int wtri_perf_take_formats(struct wtri_perf_file *file, struct wtri_cursor tracing_data)
+{
+    struct wtri_cursor *const data = &tracing_data;
+    const uint8_t *const magic = wtri_take_bytes(data, strlen(TRACING_MAGIC));
+    if (!magic || memcmp(magic, TRACING_MAGIC, strlen(TRACING_MAGIC)) != 0)
+        return -EBADMSG;
+    wtri_take_string(data);   /* the version */
+    wtri_take_bytes(data, 6); /* byte order, and the sizes of a long and a page */
+    for (int headers = 0; headers < 2; headers++) { /* of ftrace's own ring */
+        wtri_take_string(data);
+        take_file(data);
+    }
+    int error = take_system(file, "ftrace", data);
+    for (uint32_t count = wtri_take32(data); !error && count > 0; count--)
+        error = take_system(file, wtri_take_string(data), data);
+    return error;
+}
+
+static int define(struct wtri_perf_file *file, struct wtri_definition definition, uint32_t id)
+{
+    uint8_t entry[WTRI_ENTRY_MAX];
+    definition.id = definition.number = id;
+    wtri_definition_encode(&definition, entry);
+    const int error =
+        wtri_catalog_add(&file->catalog, wtri_cursor_over(entry, wtri_definition_size(&definition)),
+                         &wtri_libc_allocator);
+    return error ? wtri_source_errno(file->source, error) : 0;
+}
+
+int wtri_perf_define_meaning(struct wtri_perf_file *file, enum wtri_meaning meaning)
+{
+    return define(file, wtri_perf_definition(meaning), meaning);
+}
+
+static int define_tracepoint(struct wtri_perf_file *file, const struct wtri_perf_attr *attr,
+                             bool has_chain, uint32_t id)
+{
+    const uint32_t number = (uint32_t)attr->config;
+    const char *const system = wtri_table_find(&file->formats, &number, sizeof number);
+    if (!system) {
+        char label[32];
+        (void)snprintf(label, sizeof label, "unknown:%" PRIu32, number);
+        wtri_source_notice(file->source, WTR_NOTE,
+                           "the format of tracepoint %" PRIu32 " is missing; its bytes are shown",
+                           number);
+        return define(file, wtri_kernel_definition("unknown", label, RAW_FORMAT, has_chain), id);
+    }
+    const char *const label = system + strlen(system) + 1;
+    const char *const text = label + strlen(label) + 1;
+    size_t count;
+    const char *const refusal = wtri_event_format_parse(text, has_chain, NULL, &count);
+    if (refusal)
+        wtri_source_notice(file->source, WTR_DAMAGE,
+                           "the format of %s is refused: %s; its bytes are shown", label, refusal);
+    return define(
+        file, wtri_kernel_definition(system, label, refusal ? RAW_FORMAT : text, has_chain), id);
+}
+
+static void make_up_name(struct wtri_perf_attr *attr)
+{
+    const struct wtri_perf_name *known = wtri_perf_names;
+    while (known->name && (known->type != attr->type || known->config != attr->config))
+        known++;
+    if (known->name)
+        (void)snprintf(attr->name, sizeof attr->name, "%s", known->name);
+    else
+        (void)snprintf(attr->name, sizeof attr->name, "type%" PRIu32 "-%" PRIx64, attr->type,
+                       attr->config);
+}
+
+int wtri_perf_define_events(struct wtri_perf_file *file)
+{
+    int error = 0;
+    struct wtri_perf_attr *attr;
+    for (uint32_t i = 0; !error && (attr = wtri_perf_attr_at(file, i)); i++) {
+        const uint32_t id = WTRI_MEANINGS + i;
+        const bool has_chain = attr->shape.sample_type & PERF_SAMPLE_CALLCHAIN;
+        if (!*attr->name)
+            make_up_name(attr);
+        error = attr->type == PERF_TYPE_TRACEPOINT && (attr->shape.sample_type & PERF_SAMPLE_RAW)
+                    ? define_tracepoint(file, attr, has_chain, id)
+                    : define(file, wtri_sample_definition(attr->name, has_chain), id);
+        attr->tracepoint = wtri_catalog_find(&file->catalog, id);
+    }
+    return error;
+}

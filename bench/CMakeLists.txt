@@ -1,2 +1,2 @@
-add_executable(bench bench.c measure.c reading.c writing.c)
+add_executable(bench bench.c measure.c reading.c trc_writer.c writing.c)
 target_link_libraries(bench PRIVATE wraptrace::wraptrace wraptrace::reader wtr_jemalloc Threads::Threads ${CMAKE_DL_LIBS})

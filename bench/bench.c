@@ -88,6 +88,8 @@ int main(int argc, char **argv)
     run_apart(to_subscriber);
     run_apart(to_file);
     bench_reading(argv[1], trace, FILE_RECORDS);
+    bench_slicing(argv[1], trace);
+    bench_omr(argv[1], argv[2]);
     unlink(trace);
     unlink(rings);
     return 0;

@@ -18,6 +18,10 @@ struct series {
 };
 
 double now(void);
+
+/* Sorts them. */
+double median(double *values, size_t count);
+
 void add_round(struct series *series, double nanoseconds, double baseline);
 void print_series(const char *name, struct series *series, const char *baseline);
 _Noreturn void die(const char *what, const char *why);
@@ -33,6 +37,11 @@ void bench_subscriber(void);
 
 /* Writes `count` records to `path`, in rounds. */
 void bench_output(const char *path, size_t count);
+/* Writes an OMR trace of `count` records, and its message file. */
+void write_trc(const char *path, const char *dat_path, size_t count);
+
+void bench_omr(const char *command, const char *directory);
+void bench_slicing(const char *command, const char *path);
 void bench_reading(const char *command, const char *path, size_t count);
 
 #endif

@@ -24,15 +24,20 @@ static int compare(const void *first, const void *second)
     return (a > b) - (a < b);
 }
 
+double median(double *values, size_t count)
+{
+    qsort(values, count, sizeof *values, compare);
+    return values[count / 2];
+}
+
 void print_series(const char *name, struct series *series, const char *baseline)
 {
     const size_t count = series->count;
-    qsort(series->nanoseconds, count, sizeof(double), compare);
-    qsort(series->ratios, count, sizeof(double), compare);
-    const double median = series->nanoseconds[count / 2];
-    printf("%-38s %7.2f ns %7.1f M/s", name, median, 1e3 / median);
+    const double time = median(series->nanoseconds, count);
+    const double ratio = median(series->ratios, count);
+    printf("%-38s %7.2f ns %7.1f M/s", name, time, 1e3 / time);
     if (baseline)
-        printf("  %5.2f (%.2f-%.2f) x %s", series->ratios[count / 2], series->ratios[count / 4],
+        printf("  %5.2f (%.2f-%.2f) x %s", ratio, series->ratios[count / 4],
                series->ratios[count * 3 / 4], baseline);
     printf("\n");
     (void)fflush(stdout);

@@ -1,8 +1,10 @@
 #include "bench.h"
 
 #include <fcntl.h>
+#include <sched.h>
 #include <spawn.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -11,7 +13,8 @@
 #include <wraptrace/reader.h>
 
 enum {
-    ROUNDS = 5
+    ROUNDS = 5,
+    OMR_RECORDS = 5000000
 };
 
 /* The lines that `wraptrace format` prints, with the date given and only once. */
@@ -34,19 +37,30 @@ static double format_with_snprintf(size_t count)
     return (now() - start) / (double)count;
 }
 
-static double format_with_command(const char *command, const char *path, size_t count,
-                                  long *peak_kib)
+/* Returns the nanoseconds that it took, with its output going nowhere. */
+static double run(const char *const *argv, long *peak_kib)
 {
-    char *const argv[] = {(char *)command, "format", "-o", "/dev/null", (char *)path, NULL};
-    const double start = now();
+    posix_spawn_file_actions_t actions;
     struct rusage usage;
     pid_t pid;
     int status;
-    if (posix_spawn(&pid, command, NULL, NULL, argv, environ) != 0 ||
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+    const double start = now();
+    if (posix_spawnp(&pid, argv[0], &actions, NULL, (char *const *)argv, environ) != 0 ||
         wait4(pid, &status, 0, &usage) < 0 || status != 0)
-        die(command, "it failed");
+        die(argv[0], "it failed");
+    const double elapsed = now() - start;
+    posix_spawn_file_actions_destroy(&actions);
     *peak_kib = usage.ru_maxrss;
-    return (now() - start) / (double)count;
+    return elapsed;
+}
+
+static double format_on_one_core(const char *command, const char *path, long *peak_kib)
+{
+    char core[16];
+    (void)snprintf(core, sizeof core, "%d", sched_getcpu());
+    return run((const char *[]){"taskset", "-c", core, command, "format", path, NULL}, peak_kib);
 }
 
 static int count_record(const wtr_record *record, void *counts)
@@ -73,21 +87,83 @@ void bench_reading(const char *command, const char *path, size_t count)
 {
     static struct series plain;
     static struct series text;
+    static struct series alone;
     static struct series walking;
     long peak_kib = 0;
     for (int round = 0; round < ROUNDS; round++) {
         const double baseline = format_with_snprintf(count / 8);
-        const double formatted = format_with_command(command, path, count, &peak_kib);
+        add_round(&alone, format_on_one_core(command, path, &peak_kib) / (double)count, baseline);
+        const double formatted =
+            run((const char *[]){command, "format", path, NULL}, &peak_kib) / (double)count;
         add_round(&plain, baseline, formatted);
         add_round(&text, formatted, formatted);
         add_round(&walking, walk(path, count), read_clock(count / 4));
     }
     print_series("walking through the reader", &walking, "clock read");
     print_series("wraptrace format, to text", &text, NULL);
+    print_series("the same on one core", &alone, "snprintf loop");
     print_series("snprintf loop, the same lines", &plain, "wraptrace format");
     struct stat status;
     if (stat(path, &status) != 0)
         die(path, "it is gone");
     printf("%-38s %7.2f bytes\n", "two-int record on disk", (double)status.st_size / (double)count);
     printf("%-38s %7.1f MB\n", "wraptrace format, peak memory", (double)peak_kib / 1024);
+}
+
+/* Each as a share of the time that `check` takes to read all of the trace. */
+void bench_slicing(const char *command, const char *path)
+{
+    static const struct {
+        const char *name, *words[5];
+    } slices[] = {{"tail -n 100", {"tail", "-n", "100"}},
+                  {"format, a millisecond from the middle",
+                   {"format", "--since", "+200ms", "--until", "+201ms"}},
+                  {"format --where, matching one", {"format", "--where", "a == 7 && b == 49"}},
+                  {"stats", {"stats"}}};
+    for (size_t i = 0; i < sizeof slices / sizeof *slices; i++) {
+        const char *argv[8] = {command, slices[i].words[0], path};
+        memcpy(argv + 3, slices[i].words + 1, sizeof slices[i].words - sizeof *argv);
+        double times[ROUNDS];
+        double shares[ROUNDS];
+        long peak_kib;
+        for (int round = 0; round < ROUNDS; round++) {
+            times[round] = run(argv, &peak_kib);
+            shares[round] =
+                times[round] / run((const char *[]){command, "check", path, NULL}, &peak_kib);
+        }
+        printf("%-38s %7.1f ms %18.4f x check\n", slices[i].name, median(times, ROUNDS) / 1e6,
+               median(shares, ROUNDS));
+    }
+}
+
+void bench_omr(const char *command, const char *directory)
+{
+    static struct series text;
+    static struct series alone;
+    static struct series java;
+    char path[4096];
+    char dat[4096];
+    long peak_kib = 0;
+    (void)snprintf(path, sizeof path, "%s/bench.trc", directory);
+    (void)snprintf(dat, sizeof dat, "%s/bench.dat", directory);
+    write_trc(path, dat, OMR_RECORDS);
+    walk(path, OMR_RECORDS);
+    for (int round = 0; round < 2 * ROUNDS + 1; round++) {
+        const double baseline = format_with_snprintf(OMR_RECORDS / 8);
+        add_round(&alone, format_on_one_core(command, path, &peak_kib) / OMR_RECORDS, baseline);
+        add_round(
+            &java,
+            run((const char *[]){command, "format", "--style=traceformat", path, NULL}, &peak_kib) /
+                OMR_RECORDS,
+            baseline);
+        add_round(&text,
+                  run((const char *[]){command, "format", path, NULL}, &peak_kib) / OMR_RECORDS,
+                  baseline);
+    }
+    print_series("OMR trace, to text", &text, "snprintf loop");
+    print_series("the same on one core", &alone, "snprintf loop");
+    print_series("OMR trace, --style traceformat", &java, "snprintf loop");
+    printf("%-38s %7.1f MB\n", "OMR trace, peak memory", (double)peak_kib / 1024);
+    unlink(path);
+    unlink(dat);
 }

@@ -4,9 +4,6 @@
 
 #include "system.h"
 
-/* In a trace's header, beyond those that the engine can choose. */
-#define WTRI_CLOCK_HOST ((enum wtri_clock_kind)3)
-
 struct wtri_clock {
     enum wtri_clock_kind kind;
     uint64_t (*read)(void); /* NULL for the counter, which is read inline */

@@ -370,7 +370,7 @@ static wtr_site *load_file(wtr_site *first, const wtr_site *limit)
         last++;
     for (ptrdiff_t i = 0; i <= last - first; i++) {
         wtr_site *const site = first->line > last->line ? last - i : first + i;
-        if (!site->point)
+        if (site->slot == 0) /* new, or of a generated module that is loaded again */
             load_site(site);
     }
     return last + 1;

@@ -37,6 +37,7 @@ enum wtri_clock_kind {
     WTRI_CLOCK_MONOTONIC = 0,
     WTRI_CLOCK_TSC = 1,
     WTRI_CLOCK_CNTVCT = 2,
+    WTRI_CLOCK_HOST = 3,
 };
 
 /* Three clocks read at one instant. */

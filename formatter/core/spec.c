@@ -79,12 +79,13 @@ static bool accept(struct parser *parser, char character)
     return true;
 }
 
-static struct word take_word(struct parser *parser, const char *missing)
+static struct word take_word(struct parser *parser, const char *missing, bool may_have_dots)
 {
     if (parser->error)
         return (struct word){parser->at, 0};
     parser->at += strspn(parser->at, " \t");
-    const struct word word = {parser->at, strcspn(parser->at, " \t,;.{}()!=")};
+    const struct word word = {parser->at,
+                              strcspn(parser->at, may_have_dots ? " \t,;{}()!=" : " \t,;.{}()!=")};
     parser->at += word.size;
     if (word.size == 0)
         fail(parser, word.text, missing);
@@ -110,7 +111,7 @@ static struct word after(struct word word, size_t count)
 
 static bool take_name_or_range(struct parser *parser)
 {
-    const struct word word = take_word(parser, "a name or a number must follow the dot");
+    const struct word word = take_word(parser, "a name or a number must follow the dot", true);
     const char *const dash = memchr(word.text, '-', word.size);
     const struct word left = {word.text, dash ? (size_t)(dash - word.text) : word.size};
     uint64_t first;
@@ -140,7 +141,7 @@ static bool is_in_group(const struct wtri_definition *definition, struct word gr
 
 static bool take_qualifier(struct parser *parser, bool negated)
 {
-    const struct word word = take_word(parser, "a level, kind or group is missing");
+    const struct word word = take_word(parser, "a level, kind or group is missing", false);
     if (word.size == 0)
         return false;
     const bool spelled_out = word.size >= 5 && wtri_word_is(word.text, 5, "level");
@@ -204,7 +205,7 @@ static void take_list(struct parser *parser, bool all_negated, unsigned depth)
         const bool negated = accept(parser, '!') || all_negated;
         char close = '}';
         if (!accept(parser, '{')) {
-            const struct word word = take_word(parser, "a component is missing");
+            const struct word word = take_word(parser, "a component is missing", false);
             if (!wtri_word_is(word.text, word.size, "tpnid") || !(close = take_opening(parser))) {
                 take_target(parser, word, negated);
                 continue;

@@ -296,6 +296,7 @@ static void close_trc(struct wtri_input *input)
     }
     free(trc->lanes);
     wtri_buffer_free(&trc->heap.storage, heap);
+    wtri_buffer_free(&trc->timeline.points.items, heap);
     wtri_omr_decoder_free(&trc->decoder);
     wtri_trc_index_free(&trc->index);
     free(trc);

@@ -167,17 +167,6 @@ static inline __attribute__((format(printf, 1, 2), unused)) int wtr_check_(const
     WTR_ON_LEAVE_(n, level, WTR_TEXT_(component, name, groups, "", "")); \
     WTR_TRACE_(WTR_KIND_ENTRY, level, groups, component, name, expressions, __VA_ARGS__)
 
-#if defined(WTR_DISABLE)
-/* The arguments are still checked and count as used. */
-#define WTR_POINT_(kind, level, text, condition, ...) \
-    do { (void)(0 && (condition)); WTR_CHECK_(__VA_ARGS__); } while (0)
-#define WTR_ON_LEAVE_(n, level, text) (void)0
-#elif defined(__cplusplus)
-#include <wraptrace/site_cxx.h>
-#else
-#include <wraptrace/site_c.h>
-#endif
-
 /* clang-format on */
 
 #endif

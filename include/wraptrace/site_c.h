@@ -1,4 +1,4 @@
-/* How C expands a tracepoint. Part of <wraptrace/site.h>; nothing here is for direct use. */
+/* How C expands a tracepoint. Part of <wraptrace/wraptrace.h>; nothing here is for direct use. */
 #ifndef WRAPTRACE_SITE_C_H
 #define WRAPTRACE_SITE_C_H
 

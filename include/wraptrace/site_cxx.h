@@ -1,5 +1,5 @@
 /*
- * How C++ expands a tracepoint. Part of <wraptrace/site.h>; nothing here is for direct use.
+ * How C++ expands a tracepoint. Part of <wraptrace/wraptrace.h>; nothing here is for direct use.
  *
  * Statics in a named section clash between inline and plain functions and vanish from templates.
  * So each site is a static member of a template over a local tag type, and a registrar beside it

@@ -23,6 +23,17 @@
 
 /* clang-format off */
 
+#if defined(WTR_DISABLE)
+/* The arguments are still checked and count as used. */
+#define WTR_POINT_(kind, level, text, condition, ...) \
+    do { (void)(0 && (condition)); WTR_CHECK_(__VA_ARGS__); } while (0)
+#define WTR_ON_LEAVE_(n, level, text) (void)0
+#elif defined(__cplusplus)
+#include <wraptrace/site_cxx.h>
+#else
+#include <wraptrace/site_c.h>
+#endif
+
 /** These are level 1 and in no group. */
 #define WTR_EVENT(component, name, ...) \
     WTR_TRACE_(WTR_KIND_EVENT, 1, "", #component, #name, #__VA_ARGS__, __VA_ARGS__)
@@ -78,7 +89,8 @@
  * These go into a template, right after a conversion, and do not show in the text. The first gives
  * a blob its media type: "photo=%*ph" WTR_MEDIA_TYPE("image/png"). The second marks an integer or
  * pointer as the id of a task, such as a fiber: "fiber=%p" WTR_TASK. Entries and exits with the
- * same non-zero task pair with each other, on whichever threads they were recorded.
+ * same non-zero task pair with each other, on whichever threads they were recorded. Both must
+ * have the argument, which the exit of a WTR_SCOPE has not.
  */
 #define WTR_MEDIA_TYPE(type) WTR_NOTE_("media=" type)
 #define WTR_TASK WTR_NOTE_("task=")

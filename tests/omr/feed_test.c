@@ -111,5 +111,6 @@ Test(feed, wrong_input_is_refused_and_feeding_goes_on)
 Test(feed, the_manuals_example_compiles)
 {
     output_of("sed -n '/^```c$/,/^```$/{/```/!p}' \"$SOURCE\"/docs/omr.md >page.c;"
-              "cc -Wall -Wextra -Werror -I\"$SOURCE\"/include -c page.c; nm page.o | grep -q wtr_omr_walk");
+              "cc -Wall -Wextra -Werror -I\"$SOURCE\"/include -c page.c; nm page.o | grep -q "
+              "wtr_omr_walk");
 }

@@ -44,7 +44,8 @@ Test(python, the_package_installs_with_pip_and_passes_its_tests)
         "\"$SOURCE\"/tests/python/package.py");
     cr_assert(result.status == 0, "%s", result.err);
     assert_contains(result.err, "Ran 8 tests");
-    assert_text(output_of("sed -n '/^```python/,/^```$/{/```/!p}' \"$SOURCE\"/docs/python.md | PYTHONPATH=site " PYTHON),
+    assert_text(output_of("sed -n '/^```python/,/^```$/{/```/!p}' \"$SOURCE\"/docs/python.md | "
+                          "PYTHONPATH=site " PYTHON),
                 "event py.point 0.5\n");
     assert_contains(shell("WRAPTRACE_READER_LIBRARY=nowhere PYTHONPATH=site " PYTHON
                           "-c 'import wraptrace; wraptrace.open(\"t.wtr\")'")

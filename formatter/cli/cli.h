@@ -90,10 +90,10 @@ void progress_begin(void);
 void progress_update(const wtr_reader *reader);
 void progress_clear(void);
 
-/* For each record. It looks at the clock only now and then. */
+/* For each record, or row of them. It looks at the clock only now and then. */
 static inline void progress_count(const wtr_reader *reader, unsigned *count)
 {
-    if (++*count % 256 == 0)
+    if (++*count % 64 == 0)
         progress_update(reader);
 }
 

@@ -94,26 +94,47 @@ struct flow {
     wtr_reader *reader;
     bool (*admits)(const wtr_record *record, void *user);
     void *user;
-    bool is_in_view; /* its lines show their own progress */
+    bool is_in_view;                /* its lines show their own progress */
+    const wtr_record *record, *end; /* what is left of the latest row */
     unsigned count;
     int result;
 };
 
-static const wtr_record *next_record(void *user)
+static bool read_row(struct flow *flow)
 {
-    struct flow *const flow = user;
-    const wtr_record *record;
-    while ((flow->result = wtr_reader_next(flow->reader, &record)) > 0) {
-        if (flow->is_in_view)
-            progress_clear();
-        else
-            progress_count(flow->reader, &flow->count);
-        if (!flow->admits || flow->admits(record, flow->user))
-            return record;
-    }
+    flow->result = wtri_reader_next_some(flow->reader, &flow->record);
     if (flow->result < 0 && flow->result != -EAGAIN)
         complain("%s", wtr_reader_error_message()); /* on the thread that has it */
-    return NULL;
+    if (flow->result <= 0) {
+        flow->record = flow->end;
+        return false;
+    }
+    flow->end = flow->record + flow->result;
+    if (flow->is_in_view)
+        progress_clear();
+    else
+        progress_count(flow->reader, &flow->count);
+    return true;
+}
+
+/* Gives those in a row that are admitted, from what is left of the reader's own row. */
+static size_t next_records(const wtr_record **records, void *user)
+{
+    struct flow *const flow = user;
+    for (;;) {
+        const wtr_record *const first = flow->record;
+        if (!flow->admits)
+            flow->record = flow->end;
+        while (flow->record < flow->end && flow->admits(flow->record, flow->user))
+            flow->record++;
+        const size_t count = (size_t)(flow->record - first);
+        flow->record += flow->record < flow->end;
+        *records = first;
+        if (count > 0)
+            return count;
+        if (flow->record == flow->end && !read_row(flow))
+            return 0;
+    }
 }
 
 static void print_in_view(struct wtri_printer *printer, struct flow *flow)
@@ -121,12 +142,13 @@ static void print_in_view(struct wtri_printer *printer, struct flow *flow)
     terminal = &printer->outlet;
     wtri_reader_on_pass(flow->reader, show_while_passing);
     while (!printer->outlet.error) {
-        const wtr_record *const record = next_record(flow);
-        if (record)
-            wtri_print(record, printer);
-        else if (flow->result != -EAGAIN)
+        const wtr_record *records;
+        const size_t count = next_records(&records, flow);
+        for (size_t i = 0; i < count; i++)
+            wtri_print(&records[i], printer);
+        if (count == 0 && flow->result != -EAGAIN)
             break;
-        else if (wtri_outlet_flush(&printer->outlet) == 0)
+        if (count == 0 && wtri_outlet_flush(&printer->outlet) == 0)
             nanosleep(&(struct timespec){.tv_nsec = 20000000}, NULL);
     }
 }
@@ -135,12 +157,17 @@ enum status run_printer(struct wtri_printer *printer, wtr_reader *reader,
                         const struct arguments *arguments,
                         bool (*admits)(const wtr_record *record, void *user), void *user)
 {
-    struct flow flow = {
-        reader, admits, user, arguments->flags[FLAG_FOLLOW] || isatty(printer->outlet.fd), 0, 0};
+    static const wtr_record none;
+    struct flow flow = {.reader = reader,
+                        .admits = admits,
+                        .user = user,
+                        .record = &none,
+                        .end = &none,
+                        .is_in_view = arguments->flags[FLAG_FOLLOW] || isatty(printer->outlet.fd)};
     if (flow.is_in_view)
         print_in_view(printer, &flow);
     else if (!printer->outlet.error)
-        wtri_print_all(printer, next_record, &flow);
+        wtri_print_all(printer, next_records, &flow);
     progress_clear();
     if (flow.result < 0 && flow.result != -EAGAIN)
         return STATUS_UNUSABLE;

@@ -35,8 +35,8 @@ static inline void wtri_heap_sink(struct wtri_heap *heap, wtri_less_fn less)
     void *const item = items[0];
     size_t at = 0;
     for (size_t child = 1; child < heap->count; at = child, child = 2 * at + 1) {
-        if (child + 1 < heap->count && wtri_heap_before(heap, items[child + 1], items[child], less))
-            child++;
+        if (child + 1 < heap->count) /* an addition, since a branch would go either way */
+            child += wtri_heap_before(heap, items[child + 1], items[child], less);
         if (!wtri_heap_before(heap, items[child], item, less))
             break;
         items[at] = items[child];

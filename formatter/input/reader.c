@@ -144,6 +144,15 @@ int wtr_reader_next(wtr_reader *reader, const wtr_record **record)
     return result;
 }
 
+int wtri_reader_next_some(wtr_reader *reader, const wtr_record **records)
+{
+    const int result = wtr_reader_next(reader, records);
+    if (result <= 0 || reader->is_sliced || reader->heap.count > 1 || reader->idle > 0)
+        return result;
+    reader->current->record = reader->current->end - 1;
+    return (int)(reader->current->end - *records);
+}
+
 int wtr_reader_walk(wtr_reader *reader, wtr_record_fn fn, void *user)
 {
     const wtr_record *record = NULL;

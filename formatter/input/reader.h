@@ -15,6 +15,9 @@ typedef void (*wtri_pass_fn)(const wtr_reader *reader);
 int wtri_reader_open(const char *const *paths, size_t count, const wtr_reader_options *options,
                      const uint64_t *tail, wtri_pass_fn on_pass, wtr_reader **out);
 
+/* As wtr_reader_next, but gives as many records in a row as it has at hand, and their count. */
+int wtri_reader_next_some(wtr_reader *reader, const wtr_record **records);
+
 /* Of the record given last. It stays at its address, as tracepoints do, until the reader closes. */
 const struct wtri_origin *wtri_reader_origin(const wtr_reader *reader);
 

@@ -16,7 +16,8 @@ enum {
 struct lane {
     uint64_t ticks; /* of the next record; while none is loaded, a bound */
     struct wtri_thread thread;
-    size_t left; /* of the run's records */
+    const struct wtri_omr_item *item; /* the next one */
+    size_t left;                      /* of the run's records */
     struct wtri_omr_run run;
     struct wtri_omr_carry carry;
     size_t first, end; /* slots */
@@ -57,7 +58,7 @@ static bool lane_less(const void *first, const void *second)
 {
     const struct lane *const a = first;
     const struct lane *const b = second;
-    return WTRI_LIKELY(a->ticks != b->ticks) ? a->ticks < b->ticks : a < b;
+    return (a->ticks < b->ticks) | ((a->ticks == b->ticks) & (a < b)); /* without branches */
 }
 
 /* The slot in which the first record that ends in `slot` may have begun. */
@@ -152,13 +153,6 @@ static int open_run(struct trc *trc, struct lane *lane, size_t slot)
                                                                                    : no_memory(trc);
 }
 
-static const struct wtri_omr_item *next_item(const struct trc *trc, const struct lane *lane)
-{
-    return wtri_omr_run_item(&lane->run, trc->heap.reversed
-                                             ? wtri_omr_run_count(&lane->run) - lane->left
-                                             : lane->left - 1);
-}
-
 static void free_lane(struct lane *lane)
 {
     wtri_omr_run_free(&lane->run);
@@ -186,7 +180,8 @@ static int load(struct trc *trc, struct lane *lane)
         lane->skip = 0;
         trc->loads++;
     }
-    lane->ticks = next_item(trc, lane)->ticks;
+    lane->item = wtri_omr_run_item(&lane->run, backward ? 0 : lane->left - 1);
+    lane->ticks = lane->item->ticks;
     wtri_heap_sink(&trc->heap, lane_less);
     return 0;
 }
@@ -204,7 +199,7 @@ static int next(struct wtri_input *input, wtr_record *records, int room)
     for (trc->latest = NULL; lane && lane->left > 0 && count < room;
          lane = wtri_heap_top(&trc->heap)) {
         const struct wtri_omr_hit hit =
-            wtri_omr_run_hit(&lane->run, next_item(trc, lane), trc->index.header.is_swapped);
+            wtri_omr_run_hit(&lane->run, lane->item, trc->index.header.is_swapped);
         if (hit.args_size + WTRI_OMR_GROWTH_MAX > (size_t)(trc->room + ROOM_SIZE - arguments))
             break;
         wtr_record *const record = &records[count++];
@@ -215,7 +210,8 @@ static int next(struct wtri_input *input, wtr_record *records, int room)
         record->time = time_of(trc, lane->ticks);
         trc->latest = lane;
         if (--lane->left > 0) {
-            lane->ticks = next_item(trc, lane)->ticks;
+            lane->item += trc->heap.reversed ? 1 : -1;
+            lane->ticks = lane->item->ticks;
             wtri_heap_sink(&trc->heap, lane_less);
         }
     }

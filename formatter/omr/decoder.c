@@ -154,7 +154,7 @@ static struct point *add_point(struct wtri_omr_decoder *decoder, const struct wt
     return compile_message(decoder, point) ? point : NULL;
 }
 
-static uint8_t *put_sized(uint8_t *out, const uint8_t *bytes, size_t size)
+static inline uint8_t *put_sized(uint8_t *out, const uint8_t *bytes, size_t size)
 {
     out = wtri_store(out, wtri_min(size, WTRI_SIZE_LONG), 1);
     if (WTRI_UNLIKELY(size >= WTRI_SIZE_LONG))
@@ -164,8 +164,8 @@ static uint8_t *put_sized(uint8_t *out, const uint8_t *bytes, size_t size)
 }
 
 /* Returns the end of what it wrote. */
-static uint8_t *convert(struct wtri_cursor *args, enum wtri_omr_wire wire, bool is_signed,
-                        const struct wtri_omr_header *header, uint8_t *out)
+static inline uint8_t *convert(struct wtri_cursor *args, enum wtri_omr_wire wire, bool is_signed,
+                               const struct wtri_omr_header *header, uint8_t *out)
 {
     const bool is_swapped = header->is_swapped;
     const uint8_t *const start = args->at;
@@ -193,15 +193,12 @@ static uint8_t *convert(struct wtri_cursor *args, enum wtri_omr_wire wire, bool 
 }
 
 /* False if the bytes are not what the template calls for. */
-static bool take_arguments(const struct point *point, const struct wtri_omr_hit *hit,
-                           const struct wtri_omr_header *header, uint8_t **room, wtr_record *record)
+__attribute__((noinline)) static bool convert_all(const struct point *point,
+                                                  const struct wtri_omr_hit *hit,
+                                                  const struct wtri_omr_header *header,
+                                                  uint8_t **room, wtr_record *record)
 {
     const struct wtri_tracepoint *const tracepoint = point->tracepoint;
-    record->tracepoint = tracepoint;
-    record->args = hit->args;
-    record->args_size = hit->args_size;
-    if (hit->args_size == point->same_size || hit->args_size == 0)
-        return true;
     struct wtri_cursor args = wtri_cursor_over(hit->args, hit->args_size);
     uint8_t *out = *room;
     for (size_t i = 0; i < tracepoint->definition.arg_count; i++)
@@ -238,8 +235,9 @@ static void warn(struct wtri_omr_decoder *decoder, const struct point *point)
                                                 : "has other arguments");
 }
 
-static bool take_raw(struct wtri_omr_decoder *decoder, struct point *point,
-                     const struct wtri_omr_hit *hit, uint8_t **room, wtr_record *record)
+__attribute__((noinline)) static bool take_raw(struct wtri_omr_decoder *decoder,
+                                               struct point *point, const struct wtri_omr_hit *hit,
+                                               uint8_t **room, wtr_record *record)
 {
     if (!point->raw) {
         const struct wtri_definition definition = {.format = "bytes=%*ph", .groups = ""};
@@ -258,27 +256,40 @@ static bool take_raw(struct wtri_omr_decoder *decoder, struct point *point,
     return true;
 }
 
+static inline bool take_hit(struct wtri_omr_decoder *decoder, struct point *point,
+                            const struct wtri_omr_hit *hit, uint8_t **room, wtr_record *record)
+{
+    record->tracepoint = point->tracepoint;
+    return (WTRI_LIKELY(point->tracepoint) &&
+            (hit->args_size == point->same_size || hit->args_size == 0 ||
+             convert_all(point, hit, decoder->header, room, record))) ||
+           take_raw(decoder, point, hit, room, record);
+}
+
+__attribute__((noinline)) static bool take_first_hit(struct wtri_omr_decoder *decoder,
+                                                     const struct wtri_omr_hit *hit, uint32_t hash,
+                                                     uint8_t **room, wtr_record *record)
+{
+    record->tracepoint = &wtri_unknown_tracepoint;
+    if (decoder->catalog.by_id.count >= POINTS_MAX)
+        return true;
+    struct point *const point = add_point(decoder, hit, hash, NULL);
+    return point && take_hit(decoder, point, hit, room, record);
+}
+
 bool wtri_omr_decode(struct wtri_omr_decoder *decoder, const struct wtri_omr_hit *hit,
                      uint8_t **room, wtr_record *record)
 {
-    *record = (wtr_record){.id = hit->number};
+    *record = (wtr_record){.args = hit->args, .args_size = hit->args_size, .id = hit->number};
     if (WTRI_UNLIKELY(!hit->name)) {
         record->tracepoint = &wtri_lost_buffers_tracepoint;
         record->lost = wtri_max(hit->number, 1);
         return true;
     }
     const uint32_t hash = hash_of(hit->name, hit->name_size, hit->number);
-    struct point *point = find_point(decoder, hit, hash);
-    if (WTRI_UNLIKELY(!point) && decoder->catalog.by_id.count >= POINTS_MAX) {
-        record->tracepoint = &wtri_unknown_tracepoint;
-        record->args = hit->args;
-        record->args_size = hit->args_size;
-        return true;
-    }
-    if (WTRI_UNLIKELY(!point) && !(point = add_point(decoder, hit, hash, NULL)))
-        return false;
-    return (point->tracepoint && take_arguments(point, hit, decoder->header, room, record)) ||
-           take_raw(decoder, point, hit, room, record);
+    struct point *const point = find_point(decoder, hit, hash);
+    return WTRI_LIKELY(point) ? take_hit(decoder, point, hit, room, record)
+                              : take_first_hit(decoder, hit, hash, room, record);
 }
 
 bool wtri_omr_name_thread(struct wtri_thread *thread, char **long_name,

@@ -2,34 +2,15 @@
 
 #include "core/escape.h"
 
-/* The engine's own records bear this name. They are module dg, numbered without the offset. */
-#define INTERNAL "INTERNALTRACECOMPONENT"
-
 enum {
-    ID_SIZE = 3,
-    NAME_OFFSET = 11,
-    OVERHEAD = NAME_OFFSET + 1,
     NAME_MAX_SIZE = 255,
     MARKER_SIZE = 4,
     TIMER_WRAP_ID = 0,
     LOST_ID = 0x100,
     DETACH_ID = 262,
-    FIRST_ID = 257,
-    NUMBER_MASK = 0x3FFF, /* a failed assertion has the next bit set */
 };
 
 static const struct wtri_allocator *const heap = &wtri_libc_allocator;
-
-static uint32_t id_at(const uint8_t *record)
-{
-    return (uint32_t)record[0] << 16 | (uint32_t)record[1] << 8 | record[2];
-}
-
-static inline uint32_t word_at(const uint8_t *bytes, bool is_swapped)
-{
-    const uint32_t word = (uint32_t)wtri_load(bytes, 4);
-    return is_swapped ? __builtin_bswap32(word) : word;
-}
 
 static uint32_t upper_of(uint64_t ticks)
 {
@@ -45,7 +26,7 @@ bool wtri_omr_carry_keep(struct wtri_omr_carry *carry, const struct wtri_omr_buf
         carry->is_set = true;
     }
     /* A record is stamped in the buffer that gets the last byte of its id. */
-    if (carry->bytes.size < ID_SIZE)
+    if (carry->bytes.size < WTRI_OMR_ID_SIZE)
         carry->upper = upper_of(buffer->latest);
     const size_t size =
         wtri_min(buffer->size - start, carry->is_set ? WTRI_OMR_CARRY_MAX - carry->bytes.size : 0);
@@ -59,29 +40,30 @@ struct walk {
     size_t own;     /* where the buffer's own bytes begin, after the carry */
     bool is_joined; /* the carry is known, even if it is empty */
     uint32_t upper, carry_upper;
-    uint64_t newer;       /* the ticks of the previous item of the walk */
-    size_t after_wraps;   /* how many items are newer than every timer wrap */
-    uint32_t newest_wrap; /* 1 + its upper word, or 0 */
+    uint64_t newer;              /* the ticks of the previous item of the walk */
+    size_t after_wraps;          /* how many items are newer than every timer wrap */
+    uint32_t newest_wrap;        /* 1 + its upper word, or 0 */
+    struct wtri_omr_item *items; /* where the next one goes */
 };
 
 static inline bool is_record(const uint8_t *record, size_t length, bool is_swapped)
 {
     if (length == WTRI_OMR_SPECIAL_SIZE)
-        return id_at(record) == TIMER_WRAP_ID || id_at(record) == LOST_ID;
-    if (length <= OVERHEAD || record[0] != 0 || (id_at(record) & NUMBER_MASK) < FIRST_ID)
+        return wtri_omr_id_at(record) == TIMER_WRAP_ID || wtri_omr_id_at(record) == LOST_ID;
+    if (length <= WTRI_OMR_OVERHEAD || record[0] != 0 ||
+        (wtri_omr_id_at(record) & WTRI_OMR_NUMBER_MASK) < WTRI_OMR_FIRST_ID)
         return false;
-    const size_t name_size = word_at(record + ID_SIZE + 4, is_swapped);
-    return name_size > 0 && name_size <= wtri_min(length - OVERHEAD, NAME_MAX_SIZE) &&
-           wtri_is_printable_ascii(record + NAME_OFFSET, name_size);
+    const size_t name_size = wtri_omr_word_at(record + WTRI_OMR_ID_SIZE + 4, is_swapped);
+    return name_size > 0 && name_size <= wtri_min(length - WTRI_OMR_OVERHEAD, NAME_MAX_SIZE) &&
+           wtri_is_printable_ascii(record + WTRI_OMR_MODULE_OFFSET, name_size);
 }
 
 /* Room for it has been reserved. */
-static inline void add_item(struct walk *walk, size_t start, size_t length)
+static inline void add_item(struct walk *walk, const uint8_t *record, size_t start, size_t length)
 {
-    struct wtri_omr_run *const run = walk->run;
-    const uint8_t *const record = run->bytes.bytes + start;
-    const uint32_t word = word_at(record + ID_SIZE, walk->is_swapped);
-    if (WTRI_UNLIKELY(id_at(record) == TIMER_WRAP_ID)) {
+
+    const uint32_t word = wtri_omr_word_at(record + WTRI_OMR_ID_SIZE, walk->is_swapped);
+    if (WTRI_UNLIKELY(wtri_omr_id_at(record) == TIMER_WRAP_ID)) {
         if (walk->newest_wrap == 0 && start > 0) /* one that comes first is the previous buffer's */
             walk->newest_wrap = word + 1;
         walk->upper = word;
@@ -89,16 +71,15 @@ static inline void add_item(struct walk *walk, size_t start, size_t length)
     }
     if (WTRI_LIKELY(length != WTRI_OMR_SPECIAL_SIZE))
         walk->newer =
-            (uint64_t)(start + ID_SIZE <= walk->own ? walk->carry_upper : walk->upper) << 32 | word;
-    const struct wtri_omr_item item = {walk->newer, (uint32_t)start, (uint32_t)length};
-    run->items.size =
-        (size_t)(wtri_store_bytes(run->items.bytes + run->items.size, &item, sizeof item) -
-                 run->items.bytes);
-    walk->after_wraps += walk->newest_wrap == 0 && start + ID_SIZE > walk->own;
+            (uint64_t)(start + WTRI_OMR_ID_SIZE <= walk->own ? walk->carry_upper : walk->upper)
+                << 32 |
+            word;
+    *walk->items++ = (struct wtri_omr_item){walk->newer, (uint32_t)start, (uint32_t)length};
+    walk->after_wraps += walk->newest_wrap == 0 && start + WTRI_OMR_ID_SIZE > walk->own;
 }
 
 /* Leaves `*end` before the oldest item, and returns why it stopped there. */
-static enum wtri_omr_start walk_back(struct walk *walk, size_t *end)
+static inline enum wtri_omr_start walk_back(struct walk *walk, size_t *end)
 {
     const uint8_t *const bytes = walk->run->bytes.bytes;
     const enum wtri_omr_start too_long =
@@ -112,7 +93,7 @@ static enum wtri_omr_start walk_back(struct walk *walk, size_t *end)
             if (*end <= MARKER_SIZE)
                 return too_long;
             const uint8_t *const marker = bytes + *end - MARKER_SIZE;
-            length = (size_t)id_at(marker) << 8 | marker[-1];
+            length = (size_t)wtri_omr_id_at(marker) << 8 | marker[-1];
             span = length + MARKER_SIZE;
             if (length <= UINT8_MAX || length > UINT16_MAX)
                 return WTRI_OMR_START_DAMAGED;
@@ -123,7 +104,7 @@ static enum wtri_omr_start walk_back(struct walk *walk, size_t *end)
         if (WTRI_UNLIKELY((start < walk->own && start != 0) ||
                           !is_record(bytes + start, length, walk->is_swapped)))
             return WTRI_OMR_START_DAMAGED;
-        add_item(walk, start, length);
+        add_item(walk, bytes + start, start, length);
         *end = start;
     }
     return *end == 0 ? WTRI_OMR_START_JOINED : WTRI_OMR_START_DAMAGED;
@@ -133,18 +114,23 @@ static bool fill(struct wtri_omr_run *run, const uint8_t *first, size_t first_si
                  const struct wtri_omr_buffer *buffer, const uint8_t *bytes)
 {
     const size_t own_size = buffer->end_offset - buffer->data_offset;
-    const size_t most_items = (first_size + own_size) / WTRI_OMR_SPECIAL_SIZE;
+    const size_t most_items = (first_size + own_size) / WTRI_OMR_SPECIAL_SIZE + 1;
     return wtri_buffer_reserve(&run->bytes, first_size + own_size, heap) &&
            wtri_buffer_reserve(&run->items, most_items * sizeof(struct wtri_omr_item), heap) &&
            wtri_buffer_append(&run->bytes, first, first_size, heap) &&
            wtri_buffer_append(&run->bytes, bytes + buffer->data_offset, own_size, heap);
 }
 
-static void walk_run(struct walk *walk)
+static void walk_run(struct walk *given)
 {
-    size_t end = walk->run->bytes.size;
-    walk->run->start = walk_back(walk, &end);
-    walk->run->unread = (uint32_t)end;
+    struct walk walk = *given; /* so that it stays in registers */
+    struct wtri_omr_run *const run = walk.run;
+    size_t end = run->bytes.size;
+    walk.items = (struct wtri_omr_item *)run->items.bytes;
+    run->start = walk_back(&walk, &end);
+    run->unread = (uint32_t)end;
+    run->items.size = (size_t)((uint8_t *)walk.items - run->items.bytes);
+    *given = walk;
 }
 
 bool wtri_omr_needs_next(const struct wtri_omr_buffer *buffer)
@@ -164,12 +150,12 @@ static void date_before_wrap(struct walk *walk, const struct wtri_omr_buffer *bu
     uint8_t wrap[2 * WTRI_OMR_SPECIAL_SIZE] = {0};
     wtri_store_bytes(wtri_store_bytes(wrap, tail, tail_size), next,
                      next ? WTRI_OMR_SPECIAL_SIZE : 0);
-    if (walk->after_wraps == 0 || id_at(wrap) != TIMER_WRAP_ID)
+    if (walk->after_wraps == 0 || wtri_omr_id_at(wrap) != TIMER_WRAP_ID)
         return;
-    uint32_t upper = word_at(wrap + ID_SIZE, walk->is_swapped);
+    uint32_t upper = wtri_omr_word_at(wrap + WTRI_OMR_ID_SIZE, walk->is_swapped);
     if (!next) {
         /* Only a clock that has twice jumped by seconds within the buffer makes this too low. */
-        const bool has_wrapped = tail_size >= ID_SIZE || walk->newest_wrap == 0
+        const bool has_wrapped = tail_size >= WTRI_OMR_ID_SIZE || walk->newest_wrap == 0
                                      ? items[0].ticks != buffer->latest
                                      : items[0].ticks > buffer->latest;
         upper = has_wrapped ? (uint32_t)wtri_max(walk->newest_wrap, upper_of(buffer->started))
@@ -189,15 +175,13 @@ bool wtri_omr_run_streamed(struct wtri_omr_run *run, const struct wtri_omr_heade
     run->start = WTRI_OMR_START_JOINED;
     if (buffer->end_offset == 0)
         return true;
-    struct walk walk = {run,
-                        header->is_swapped,
-                        carry->is_set ? carry->bytes.size : 0,
-                        carry->is_set,
-                        upper_of(buffer->latest),
-                        carry->upper,
-                        buffer->started,
-                        0,
-                        0};
+    struct walk walk = {.run = run,
+                        .is_swapped = header->is_swapped,
+                        .own = carry->is_set ? carry->bytes.size : 0,
+                        .is_joined = carry->is_set,
+                        .upper = upper_of(buffer->latest),
+                        .carry_upper = carry->upper,
+                        .newer = buffer->started};
     if (!fill(run, carry->bytes.bytes, walk.own, buffer, bytes))
         return false;
     walk_run(&walk);
@@ -237,33 +221,14 @@ void wtri_omr_run_free(struct wtri_omr_run *run)
     wtri_buffer_free(&run->items, heap);
 }
 
-struct wtri_omr_hit wtri_omr_run_hit(const struct wtri_omr_run *run,
-                                     const struct wtri_omr_item *item, bool is_swapped)
-{
-    const uint8_t *const record = run->bytes.bytes + item->start;
-    if (WTRI_UNLIKELY(item->length == WTRI_OMR_SPECIAL_SIZE))
-        return (struct wtri_omr_hit){.number = word_at(record + ID_SIZE, is_swapped)};
-    const size_t name_size = word_at(record + ID_SIZE + 4, is_swapped);
-    struct wtri_omr_hit hit = {
-        (const char *)record + NAME_OFFSET, name_size, (id_at(record) & NUMBER_MASK) - FIRST_ID,
-        record + NAME_OFFSET + name_size, item->length - OVERHEAD - name_size};
-    if (WTRI_UNLIKELY(name_size == strlen(INTERNAL) &&
-                      memcmp(hit.name, INTERNAL, name_size) == 0)) {
-        hit.name = "dg";
-        hit.name_size = strlen(hit.name);
-        hit.number += FIRST_ID;
-    }
-    return hit;
-}
-
 bool wtri_omr_ends_thread(const struct wtri_omr_buffer *buffer, const uint8_t *bytes)
 {
     /* The record may have begun in the previous buffer. What is here of it must do. */
-    static const char ending[] = INTERNAL "\x22";
-    const size_t length = OVERHEAD + strlen(INTERNAL);
+    static const char ending[] = WTRI_OMR_INTERNAL "\x22";
+    const size_t length = WTRI_OMR_OVERHEAD + strlen(WTRI_OMR_INTERNAL);
     const size_t own = buffer->end_offset ? buffer->end_offset - buffer->data_offset : 0;
     const size_t size = wtri_min(own, strlen(ending));
     const uint8_t *const end = bytes + buffer->end_offset;
     return own > 0 && memcmp(end - size, ending + strlen(ending) - size, size) == 0 &&
-           (own < length || id_at(end - length) == DETACH_ID);
+           (own < length || wtri_omr_id_at(end - length) == DETACH_ID);
 }

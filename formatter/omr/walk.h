@@ -13,10 +13,29 @@
 #include "core/memory.h"
 #include "omr/layout.h"
 
+/* The engine's own records bear this name. They are module dg, numbered without the offset. */
+#define WTRI_OMR_INTERNAL "INTERNALTRACECOMPONENT"
+
 enum {
+    WTRI_OMR_ID_SIZE = 3,
+    WTRI_OMR_MODULE_OFFSET = 11,
+    WTRI_OMR_OVERHEAD = WTRI_OMR_MODULE_OFFSET + 1,
+    WTRI_OMR_FIRST_ID = 257,
+    WTRI_OMR_NUMBER_MASK = 0x3FFF, /* a failed assertion has the next bit set */
+    WTRI_OMR_SPECIAL_SIZE = 8,
     WTRI_OMR_CARRY_MAX = 1 << 16,
-    WTRI_OMR_SPECIAL_SIZE = 8
 };
+
+static inline uint32_t wtri_omr_id_at(const uint8_t *record)
+{
+    return __builtin_bswap32((uint32_t)wtri_load(record, 4)) >> 8;
+}
+
+static inline uint32_t wtri_omr_word_at(const uint8_t *bytes, bool is_swapped)
+{
+    const uint32_t word = (uint32_t)wtri_load(bytes, 4);
+    return is_swapped ? __builtin_bswap32(word) : word;
+}
 
 struct wtri_omr_carry {
     struct wtri_buffer bytes;
@@ -83,8 +102,24 @@ struct wtri_omr_hit {
     size_t args_size;
 };
 
-struct wtri_omr_hit wtri_omr_run_hit(const struct wtri_omr_run *run,
-                                     const struct wtri_omr_item *item, bool is_swapped);
+/* The walk has checked its sizes. */
+static inline struct wtri_omr_hit
+wtri_omr_run_hit(const struct wtri_omr_run *run, const struct wtri_omr_item *item, bool is_swapped)
+{
+    const uint8_t *const record = run->bytes.bytes + item->start;
+    if (WTRI_UNLIKELY(item->length == WTRI_OMR_SPECIAL_SIZE))
+        return (struct wtri_omr_hit){.number =
+                                         wtri_omr_word_at(record + WTRI_OMR_ID_SIZE, is_swapped)};
+    const uint8_t *const name = record + WTRI_OMR_MODULE_OFFSET;
+    const size_t size = wtri_omr_word_at(name - 4, is_swapped);
+    const uint32_t id = wtri_omr_id_at(record) & WTRI_OMR_NUMBER_MASK;
+    const size_t args_size = item->length - WTRI_OMR_OVERHEAD - size;
+    if (WTRI_UNLIKELY(size == strlen(WTRI_OMR_INTERNAL) &&
+                      memcmp(name, WTRI_OMR_INTERNAL, size) == 0))
+        return (struct wtri_omr_hit){"dg", strlen("dg"), id, name + size, args_size};
+    return (struct wtri_omr_hit){(const char *)name, size, id - WTRI_OMR_FIRST_ID, name + size,
+                                 args_size};
+}
 
 /* Whether the buffer's last record is that of a thread that detaches. */
 bool wtri_omr_ends_thread(const struct wtri_omr_buffer *buffer, const uint8_t *bytes);

@@ -24,7 +24,9 @@ struct shared {
     pthread_mutex_t reading;
     wtri_next_fn next;
     void *user;
-    const wtr_record *pending; /* did not fit the previous batch */
+    const wtr_record *pending; /* what `next` gave and no batch has yet */
+    size_t pending_count;
+    uint64_t rows; /* calls of `next` */
     uint64_t batches;
     bool is_ended;
 
@@ -43,8 +45,12 @@ struct worker {
         wtr_record record;
         struct wtri_line_place place;
     } lines[BATCH_RECORDS];
-    struct wtri_buffer bytes;              /* what their records point to */
-    const struct wtri_thread *threads[64]; /* copies among those bytes */
+    struct wtri_buffer bytes; /* what their records point to */
+    struct kept_thread {
+        const struct wtri_thread *copy;     /* among those bytes */
+        const struct wtri_thread *original; /* which cannot change within a row */
+        uint64_t row;
+    } threads[64];
     struct wtri_printer printer;
 };
 
@@ -59,18 +65,23 @@ static void *keep(struct worker *worker, const void *bytes, size_t size)
 static const struct wtri_thread *keep_thread(struct worker *worker,
                                              const struct wtri_thread *thread)
 {
-    const struct wtri_thread **const known =
+    struct kept_thread *const kept =
         &worker->threads[(thread->stream + thread->pid) % WTRI_COUNT(worker->threads)];
-    if (WTRI_LIKELY(*known && wtri_thread_equals(*known, thread)))
-        return *known;
-    struct wtri_thread *const copy = keep(worker, thread, sizeof *thread);
-    if (thread->long_name)
-        copy->long_name = keep(worker, thread->long_name, strlen(thread->long_name) + 1);
-    return *known = copy;
+    if (WTRI_LIKELY(kept->original == thread && kept->row == worker->shared->rows))
+        return kept->copy;
+    if (!kept->copy || !wtri_thread_equals(kept->copy, thread)) {
+        struct wtri_thread *const copy = keep(worker, thread, sizeof *thread);
+        if (thread->long_name)
+            copy->long_name = keep(worker, thread->long_name, strlen(thread->long_name) + 1);
+        kept->copy = copy;
+    }
+    kept->original = thread;
+    kept->row = worker->shared->rows;
+    return kept->copy;
 }
 
 /* False if there is no room. Only an empty batch can grow, since nothing points into it. */
-static bool add(struct worker *worker, const wtr_record *record)
+static inline bool add(struct worker *worker, const wtr_record *record)
 {
     const char *const long_name = record->thread->long_name;
     const size_t needed = worker->bytes.size + record->args_size + 2 * sizeof *record->thread +
@@ -94,19 +105,22 @@ static bool take_batch(struct worker *worker)
     worker->count = worker->bytes.size = 0;
     memset(worker->threads, 0, sizeof worker->threads);
     pthread_mutex_lock(&shared->reading);
-    const wtr_record *record = shared->pending;
-    while (!shared->is_ended && !shared->error && worker->count < BATCH_RECORDS) {
-        if (!record && !(record = shared->next(shared->user))) {
-            shared->is_ended = true;
-        } else if (add(worker, record)) {
-            record = NULL;
-        } else {
-            if (worker->count == 0)
-                shared->error = -ENOMEM;
+    while (!shared->is_ended && !shared->error) {
+        const wtr_record *record = shared->pending;
+        const wtr_record *const end =
+            record + wtri_min(shared->pending_count, BATCH_RECORDS - worker->count);
+        while (record < end && add(worker, record))
+            record++;
+        shared->pending_count -= (size_t)(record - shared->pending);
+        shared->pending = record;
+        if (shared->pending_count > 0 && worker->count == 0)
+            shared->error = -ENOMEM;
+        if (shared->pending_count > 0)
             break;
-        }
+        shared->pending_count = shared->next(&shared->pending, shared->user);
+        shared->is_ended = shared->pending_count == 0;
+        shared->rows++;
     }
-    shared->pending = record;
     worker->batch = shared->batches;
     shared->batches += worker->count > 0;
     pthread_mutex_unlock(&shared->reading);
@@ -179,16 +193,22 @@ int wtri_print_all(struct wtri_printer *printer, wtri_next_fn next, void *user)
 {
     const size_t count = wtri_min(count_cores(), WORKERS_MAX);
     struct worker *workers = NULL;
-    for (uint64_t printed = 0; !workers; printed++) {
-        const wtr_record *const record = next(user);
-        if (!record || wtri_print(record, printer) != 0)
+    const wtr_record *records = NULL;
+    for (bool has_tried = count < 2; !workers;) {
+        const size_t row = next(&records, user);
+        for (size_t i = 0; i < row; i++)
+            wtri_print(&records[i], printer);
+        if (row == 0 || printer->outlet.error)
             return printer->outlet.error;
-        if (printed == ALONE && count > 1 && wtri_outlet_flush(&printer->outlet) == 0)
+        if (!has_tried && printer->lines >= ALONE && wtri_outlet_flush(&printer->outlet) == 0) {
             workers = calloc(count, sizeof *workers);
+            has_tried = true;
+        }
     }
     struct shared shared = {.printer = printer,
                             .reading = PTHREAD_MUTEX_INITIALIZER,
                             .next = next,
+                            .pending = records,
                             .user = user,
                             .writing = PTHREAD_MUTEX_INITIALIZER,
                             .turn_passed = PTHREAD_COND_INITIALIZER};

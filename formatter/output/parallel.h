@@ -4,10 +4,13 @@
 
 #include "output/printer.h"
 
-/* Gives a record that is valid until the next call, or NULL. Any thread calls it, one at a time. */
-typedef const wtr_record *(*wtri_next_fn)(void *user);
+/*
+ * Gives records in a row, valid until the next call, and returns how many. Any thread calls it, one
+ * at a time.
+ */
+typedef size_t (*wtri_next_fn)(const wtr_record **records, void *user);
 
-/* Prints until `next` gives NULL or the outlet fails. Returns 0 or the outlet's error. */
+/* Prints until `next` gives none or the outlet fails. Returns 0 or the outlet's error. */
 int wtri_print_all(struct wtri_printer *printer, wtri_next_fn next, void *user);
 
 #endif

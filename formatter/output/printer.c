@@ -9,7 +9,7 @@ enum {
 static const struct wtri_allocator *const heap = &wtri_libc_allocator;
 
 /* An entry prints at the depth before it and an exit at the depth after it, in either direction. */
-static unsigned track_depth(struct wtri_printer *printer, const wtr_record *record)
+unsigned wtri_printer_track_depth(struct wtri_printer *printer, const wtr_record *record)
 {
     const wtr_kind kind = (wtr_kind)record->tracepoint->definition.kind;
     const uint32_t key = (uint32_t)record->thread->stream + record->thread->pid * 0x10001001U;
@@ -22,14 +22,6 @@ static unsigned track_depth(struct wtri_printer *printer, const wtr_record *reco
     *depth -= closes && *depth > 0;
     *depth += opens;
     return *depth - opens;
-}
-
-struct wtri_line_place wtri_printer_place(struct wtri_printer *printer, const wtr_record *record)
-{
-    const bool is_new_thread = printer->lines++ == 0 || record->thread->tid != printer->tid;
-    printer->tid = record->thread->tid;
-    return (struct wtri_line_place){printer->indent ? track_depth(printer, record) : 0,
-                                    is_new_thread};
 }
 
 int wtri_print(const wtr_record *record, void *user)

@@ -47,8 +47,17 @@ struct wtri_printer {
 /* These return 0 or the outlet's error. wtri_print is a wtr_record_fn; `user` is the printer. */
 int wtri_print(const wtr_record *record, void *user);
 
+unsigned wtri_printer_track_depth(struct wtri_printer *printer, const wtr_record *record);
+
 /* The two halves of wtri_print. Only the first must see all records, in their order. */
-struct wtri_line_place wtri_printer_place(struct wtri_printer *printer, const wtr_record *record);
+static inline struct wtri_line_place wtri_printer_place(struct wtri_printer *printer,
+                                                        const wtr_record *record)
+{
+    const bool is_new_thread = (printer->lines++ == 0) | (record->thread->tid != printer->tid);
+    printer->tid = record->thread->tid;
+    return (struct wtri_line_place){printer->indent ? wtri_printer_track_depth(printer, record) : 0,
+                                    is_new_thread};
+}
 
 static inline void wtri_print_at(struct wtri_printer *printer, const wtr_record *record,
                                  struct wtri_line_place place)

@@ -8,7 +8,8 @@
 enum {
     BUCKET_BITS = 14,
     LIVE_MAX = 1 << 21,
-    RECORD_OVERHEAD = 2 * 8 + 2 * WTRI_SIZE_PREFIX_MAX + WTRI_LONG_TRAILER,
+    OTHER_RECORD_MAX = 256, /* of one that is no code event */
+    RECORD_OVERHEAD = 4 * 8 + 2 * WTRI_SIZE_PREFIX_MAX + WTRI_LONG_TRAILER,
 };
 
 /* A load whose code has not been unloaded. Links count from 1. */
@@ -157,7 +158,7 @@ static struct wtri_writer *make_room(struct wtri_code_state *state, uint64_t siz
 static uint64_t size_of(const struct wtri_point *point, const uint64_t *words)
 {
     if (point->code_role != WTRI_CODE_LOAD)
-        return RECORD_OVERHEAD;
+        return point->code_role == WTRI_CODE_NONE ? OTHER_RECORD_MAX : RECORD_OVERHEAD;
     return RECORD_OVERHEAD + (words[2] ? strlen(wtri_word_pointer(words[2])) : 0) +
            (words[4] ? wtri_min(words[3], WTRI_RECORD_MAX) : 0);
 }
@@ -179,6 +180,8 @@ static bool append(struct wtri_code_state *state, const struct wtri_point *point
     wtri_writer_begin(writer);
     live.size = wtri_pack_record(writer, point, words, limit, &live.is_cut);
     wtri_writer_end(writer);
+    if (point->code_role == WTRI_CODE_NONE)
+        return true;
     if (point->code_role != WTRI_CODE_LOAD)
         live = remove_live(state, words[0]);
     if (point->code_role == WTRI_CODE_MOVE)

@@ -6,6 +6,7 @@
 #include "crash.h"
 #include "heap.h"
 #include "output.h"
+#include "perf/tracefs.h"
 #include "points.h"
 #include "process.h"
 #include "report.h"
@@ -117,6 +118,7 @@ static void follow_up(const struct wtri_options *options)
         wtri_crash_install();
     if (options->control)
         wtri_control_start();
+    wtri_collector_follow_options();
     if (options->requests.help)
         print_with(wtri_options_help);
     if (options->requests.what)
@@ -151,6 +153,7 @@ void wtri_configure_start_inherited(void)
     wtri_outputs_start_configured();
     if (has_control)
         wtri_control_start();
+    wtri_collector_start();
 }
 
 static bool differs(const struct wtri_path *a, const struct wtri_path *b)
@@ -207,6 +210,8 @@ static int apply(const char *text, struct wtri_output *outputs[WTRI_OUTPUT_KINDS
     struct wtri_options *const new = spare_set();
     wtri_options_copy(new, old);
     int error = wtri_options_parse(new, text);
+    if (!error && new->requests.sources)
+        error = wtri_tracefs_check(&new->sources);
     if (!error && new->control && !old->control)
         error = wtri_control_prepare();
     for (size_t kind = 0; !error && kind < WTRI_OUTPUT_KINDS; kind++)
@@ -283,6 +288,9 @@ static void reopen(void)
     wtri_limits.is_shut_down = false;
     wtri_next_generation(); /* a thread that was refused a ring meanwhile must ask again at once */
     wtri_unlock(&saved);
+    wtri_mutex_lock(&wtri_process.control);
+    wtri_collector_follow_options();
+    wtri_mutex_unlock(&wtri_process.control);
 }
 
 void wtri_configure_restart(void)

@@ -159,7 +159,10 @@ static bool checkpoint_is_due(const struct wtri_encoder *encoder)
 /* True if the sink was full and has made room, so that the same can be sent again. */
 static bool has_rotated(struct wtri_drain *drain, int *error)
 {
-    return *error == -EXFULL && drain->rotate && (*error = drain->rotate(drain->owner)) == 0;
+    if (*error != -EXFULL || !drain->rotate || (*error = drain->rotate(drain->owner)) != 0)
+        return false;
+    wtri_process.collector.must_describe = true;
+    return true;
 }
 
 static int send_checkpoint(struct wtri_drain *drain, enum wtri_block_kind kind)
@@ -263,6 +266,9 @@ static int make_pass(struct wtri_drain *drain, bool is_last)
     /* The margin covers a writer whose `busy` has yet to be seen, and the skew between CPUs. */
     const uint64_t now = wtri_ticks();
     struct pass pass = {drain, .watermark = now - wtri_min(now, wtri_clock.millisecond)};
+    const uint64_t horizon = wtri_process.collector.horizon;
+    if (horizon != 0)
+        pass.watermark = wtri_min(pass.watermark, horizon);
     struct wtri_encoder *const encoder = &drain->memory->encoder;
     const bool was_stalled = drain->stalled;
     const uint32_t count = WTRI_ACQUIRE(wtri_process.writer_count);

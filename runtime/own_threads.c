@@ -18,10 +18,13 @@ int wtri_thread_start(void *(*run)(void *), void *argument)
     sigset_t saved;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &saved);
+    wtri_process.unnamed_threads++;
     const int error = pthread_create(&thread, NULL, run, argument);
     pthread_sigmask(SIG_SETMASK, &saved, NULL);
     if (!error)
         pthread_detach(thread);
+    else
+        wtri_process.unnamed_threads--;
     return -error;
 }
 
@@ -30,6 +33,18 @@ void wtri_thread_begin(const char *name)
     prctl(PR_SET_NAME, name);
     wtri_enter();
     wtri_process.own_threads++;
+    wtri_process.unnamed_threads--;
+}
+
+void wtri_await_thread_names(void)
+{
+    for (int tries = 0; wtri_process.unnamed_threads > 0 && tries < 1000; tries++)
+        wtri_sleep(WTRI_MILLISECOND);
+}
+
+bool wtri_is_own_thread_name(const char *name)
+{
+    return strncmp(name, "wtr-", strlen("wtr-")) == 0;
 }
 
 void wtri_thread_end(void)

@@ -183,6 +183,7 @@ __attribute__((constructor(101))) static void load_library(void)
 __attribute__((destructor(101))) static void unload_library(void)
 {
     wtri_control_stop();
+    wtri_collector_stop();
     wtri_drains_finish();
     wtri_reporter_finish();
 }

@@ -19,6 +19,7 @@
 
 #include "code_log.h"
 #include "drain.h"
+#include "perf/collector.h"
 #include "report.h"
 #include "reserve.h"
 #include "triggers.h"
@@ -57,6 +58,7 @@ struct wtri_process {
     uint64_t streams;
     _Atomic uint64_t unrecorded;
     struct wtri_code_log code_log;
+    struct wtri_collector collector;
 
     _Atomic uint32_t active_drains; /* a bit for each that writers must mind */
     uint32_t claimed_drains;
@@ -68,7 +70,7 @@ struct wtri_process {
     _Atomic uint64_t dump_debt, dumps_suppressed;
     _Atomic uint32_t snaps_named;
 
-    _Atomic uint32_t own_threads;
+    _Atomic uint32_t own_threads, unnamed_threads;
     _Atomic bool main_has_ended, has_keeper;
     _Atomic uint32_t crashing_tid;
 };

@@ -18,20 +18,26 @@ static void store_name(const struct wtri_writer *writer)
     WTRI_RELEASE(slot->name_version, version + 1);
 }
 
-void wtri_writer_read_name(struct wtri_writer *writer)
+void wtri_writer_set_name(struct wtri_writer *writer, const char *name)
 {
-    uint64_t name[WTRI_COUNT(writer->name)] = {0};
-    if (writer->role == WTRI_ROLE_CODE)
-        stpcpy((char *)name, "code");
-    else if (wtri_local.page && *wtri_local.page->identity.name)
-        memcpy(name, wtri_local.page->identity.name, sizeof name);
-    else if (prctl(PR_GET_NAME, name) != 0)
+    uint64_t padded[WTRI_COUNT(writer->name)] = {0};
+    memcpy(padded, name, strnlen(name, sizeof padded - 1));
+    if (memcmp(padded, writer->name, sizeof padded) == 0)
         return;
-    if (memcmp(name, writer->name, sizeof name) == 0)
-        return;
-    memcpy(writer->name, name, sizeof name);
+    memcpy(writer->name, padded, sizeof padded);
     if (writer->slot)
         store_name(writer);
+}
+
+void wtri_writer_read_name(struct wtri_writer *writer)
+{
+    char name[WTRI_NAME_SIZE] = "";
+    if (writer->role == WTRI_ROLE_CODE)
+        wtri_writer_set_name(writer, "code");
+    else if (wtri_local.page && *wtri_local.page->identity.name)
+        wtri_writer_set_name(writer, wtri_local.page->identity.name);
+    else if (prctl(PR_GET_NAME, name) == 0)
+        wtri_writer_set_name(writer, name);
 }
 
 /* A thread that has filled one buffer will probably fill them all: one call beats many faults. */
@@ -82,16 +88,22 @@ static uint64_t seal(struct wtri_slot *slot, uint32_t size)
 
 void wtri_writer_start_stream(struct wtri_writer *writer)
 {
+    const uint64_t given_id = wtri_local.page ? wtri_local.page->identity.id : 0;
+    writer->slot = NULL;
+    wtri_writer_read_name(writer);
+    wtri_writer_start_stream_of(
+        writer, given_id && writer->role != WTRI_ROLE_CODE ? given_id : writer->tid, wtri_ticks());
+}
+
+void wtri_writer_start_stream_of(struct wtri_writer *writer, uint64_t tid, uint64_t ticks)
+{
     /* The previous thread may have been cancelled anywhere, so only the ring is believed. */
     writer->sequence = WTRI_GET(writer->view.ring->current);
     struct wtri_slot *const last = wtri_ring_slot(&writer->view, writer->sequence);
     writer->stream_record = seal(last, (uint32_t)WTRI_GET(last->commit));
-    writer->slot = NULL;
-    const uint64_t given_id = wtri_local.page ? wtri_local.page->identity.id : 0;
-    writer->shown_tid = given_id && writer->role != WTRI_ROLE_CODE ? given_id : writer->tid;
-    wtri_writer_read_name(writer);
+    writer->shown_tid = tid;
     /* Strictly later, so that the streams of one ring never tie in the formatter's order. */
-    writer->ticks = wtri_max(wtri_ticks(), wtri_max(writer->ticks, WTRI_GET(last->ticks)) + 1);
+    writer->ticks = wtri_max(ticks, wtri_max(writer->ticks, WTRI_GET(last->ticks)) + 1);
     writer->deadline = writer->ticks;
     writer->upkeep_interval = 0;
     writer->fast_size = wtri_clock.read ? 0 : writer->view.buffer_size;

@@ -155,6 +155,8 @@ static struct vigil ask_for_flush(uint32_t drains)
 
 int wtri_drains_flush(uint32_t drains, uint64_t patience)
 {
+    if (!wtri_local.drain)
+        wtri_collector_flush(patience);
     struct vigil vigil = ask_for_flush(drains);
     if (wtri_local.drain)
         return 0;
@@ -220,6 +222,8 @@ static void await_at_exit(struct vigil *vigil)
 
 void wtri_drains_flush_at_exit(void)
 {
+    if (!wtri_local.drain)
+        wtri_collector_flush(WTRI_PATIENCE);
     struct vigil vigil = ask_for_flush(drains_to_await_at_exit());
     await_at_exit(&vigil);
 }

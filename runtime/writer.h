@@ -13,10 +13,11 @@ enum {
     WTRI_CODE_RINGS_MAX = 64
 };
 
-/* A ring keeps its role for life. Only the first three ever wait for a subscriber. */
+/* A ring keeps its role for life. Only the first four ever wait for a subscriber. */
 enum wtri_role {
     WTRI_ROLE_THREAD,
     WTRI_ROLE_EXCEPTION,
+    WTRI_ROLE_KERNEL,   /* what the kernel says of a thread: see perf/collector.h */
     WTRI_ROLE_CODE,     /* no thread's own: see code_log.h */
     WTRI_ROLE_NESTED,   /* a signal handler that interrupted a write */
     WTRI_ROLE_CALLBACK, /* a subscriber's callback */
@@ -75,6 +76,10 @@ struct wtri_writer *wtri_writer_acquire(bool is_exception);
 /* One more for the code log, which has `capacity` bytes so far, or NULL. */
 struct wtri_writer *wtri_writer_create_shared(uint64_t capacity);
 
+/* One in which the caller writes for another thread, from `ticks` on, or NULL; and the way back. */
+struct wtri_writer *wtri_writer_borrow(uint32_t tid, const char *name, uint64_t ticks);
+void wtri_writer_give_back(struct wtri_writer *writer);
+
 /* What counts against `memory=`. Hold the lock. */
 uint64_t wtri_memory_used(void);
 
@@ -103,7 +108,11 @@ void wtri_writers_discard(void);
 /* Ends whatever the ring's previous thread left, and opens a buffer for the calling one. */
 void wtri_writer_start_stream(struct wtri_writer *writer);
 
+/* The same for any thread and time. The name must be set. */
+void wtri_writer_start_stream_of(struct wtri_writer *writer, uint64_t tid, uint64_t ticks);
+
 void wtri_writer_read_name(struct wtri_writer *writer);
+void wtri_writer_set_name(struct wtri_writer *writer, const char *name);
 
 /* A record on its way into the ring. */
 struct wtri_entry {
@@ -116,6 +125,13 @@ struct wtri_entry {
 
 /* Reads the clock. */
 struct wtri_entry wtri_entry_begin(struct wtri_writer *writer);
+
+/* For what happened earlier. It is not dated before the ring's latest record. */
+static inline struct wtri_entry wtri_entry_begin_at(struct wtri_writer *writer, uint64_t ticks)
+{
+    return (struct wtri_entry){writer, NULL, wtri_max(ticks, writer->ticks),
+                               (uint32_t)writer->commit, 0};
+}
 
 /* Goes on in the next buffer at any byte. May wait for subscribers. */
 void wtri_entry_put(struct wtri_entry *entry, const void *bytes, size_t size);

@@ -23,12 +23,19 @@ enum wtri_placement {
     WTRI_PLACED_CHAIN
 };
 
+/* Where the text of a char array ends, if not with the field. */
+enum wtri_ending {
+    WTRI_ENDS_AT_FIRST_NUL,
+    WTRI_ENDS_AT_FINAL_NUL,
+    WTRI_ENDS_WITH_FIELD
+};
+
 struct wtri_event_field {
     char name[64];
     uint32_t offset, size;
     struct wtri_conversion conversion; /* for an array, `bits` and `letter` are an element's */
     uint8_t placement;                 /* enum wtri_placement */
-    bool may_hold_nuls;
+    uint8_t ending;                    /* enum wtri_ending */
 };
 
 /* The fields that are arguments: all but the common_ ones. */

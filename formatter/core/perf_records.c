@@ -55,6 +55,7 @@ static struct wtri_definition named(const char *name, wtr_kind kind)
 struct wtri_definition wtri_perf_definition(enum wtri_meaning meaning)
 {
     struct wtri_definition definition = named(known[meaning].name, known[meaning].kind);
+    definition.groups = known[meaning].group;
     definition.format = known[meaning].format;
     for (size_t i = 0; i < WTRI_COUNT(known->arg_names) && known[meaning].arg_names[i]; i++)
         definition.arg_names[definition.arg_count++] = known[meaning].arg_names[i];

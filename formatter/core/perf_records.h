@@ -35,7 +35,7 @@ enum wtri_meaning wtri_meaning_of(const struct wtri_definition *definition);
 
 /* These borrow their strings, and leave the id at 0. */
 
-/* For a meaning that is not a code event's. */
+/* Of a code event it has only the name, group and template; the rest is its runtime's. */
 struct wtri_definition wtri_perf_definition(enum wtri_meaning meaning);
 
 struct wtri_definition wtri_sample_definition(const char *event, bool has_chain);

@@ -15,7 +15,7 @@ void wtri_event_render(const struct wtri_printer *printer, const wtr_record *rec
 {
     struct wtri_sample sample;
     if (!take_sample(printer, record, &sample)) {
-        struct wtri_kernel_style *const style = printer->place.kernel_style;
+        const struct wtri_kernel_style *const style = printer->options;
         if (!style || !wtri_kernel_style_render(style, record, out))
             wtri_record_render(record, out);
         return;

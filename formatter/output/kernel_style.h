@@ -4,19 +4,21 @@
 
 #include "core/record.h"
 
-struct wtri_kernel_style;
+struct wtri_kernel_style {
+    struct wtri_kernel_formats *formats;
+};
 
-/* NULL for no memory. */
-struct wtri_kernel_style *wtri_kernel_style_open(void);
+/* False for no memory. */
+bool wtri_kernel_style_open(struct wtri_kernel_style *style);
 
-/* Accepts NULL. */
+/* Accepts zeros. */
 void wtri_kernel_style_close(struct wtri_kernel_style *style);
 
 /*
  * False, with nothing appended, if the record has no print format that can be used. Any thread. The
  * tracepoint must outlive the style.
  */
-bool wtri_kernel_style_render(struct wtri_kernel_style *style, const wtr_record *record,
+bool wtri_kernel_style_render(const struct wtri_kernel_style *style, const wtr_record *record,
                               struct wtri_text *out);
 
 #endif

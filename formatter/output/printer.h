@@ -4,6 +4,7 @@
 
 #include "core/escape.h"
 #include "output/outlet.h"
+#include "symbols/symbols.h"
 
 struct wtri_printer;
 
@@ -14,6 +15,7 @@ struct wtri_printer;
 typedef void (*wtri_style_fn)(struct wtri_printer *printer, const wtr_record *record,
                               struct wtri_text *out);
 
+/* The options of these two are a wtri_kernel_style, or NULL. */
 void wtri_style_text(struct wtri_printer *printer, const wtr_record *record, struct wtri_text *out);
 void wtri_style_json(struct wtri_printer *printer, const wtr_record *record, struct wtri_text *out);
 
@@ -21,8 +23,7 @@ void wtri_style_json(struct wtri_printer *printer, const wtr_record *record, str
 struct wtri_line_place {
     unsigned depth;
     bool is_new_thread;
-    const struct wtri_history *history;     /* for a sample, or NULL */
-    struct wtri_kernel_style *kernel_style; /* or NULL */
+    const struct wtri_history *history; /* for a sample, or NULL */
 };
 
 struct wtri_printer {
@@ -32,7 +33,6 @@ struct wtri_printer {
     const void *options; /* of the style, if it has any */
     bool colour, indent, reverse;
     struct wtri_symbols *symbols; /* of the reader whose latest record is printed, or NULL */
-    struct wtri_kernel_style *kernel_style; /* or NULL */
 
     struct wtri_map depths;       /* of open entries, by stream */
     uint64_t lines, tid;          /* so far; of the latest */
@@ -51,8 +51,20 @@ struct wtri_printer {
 /* These return 0 or the outlet's error. wtri_print is a wtr_record_fn; `user` is the printer. */
 int wtri_print(const wtr_record *record, void *user);
 
+unsigned wtri_printer_track_depth(struct wtri_printer *printer, const wtr_record *record);
+
 /* The two halves of wtri_print. Only the first must see all records, in their order. */
-struct wtri_line_place wtri_printer_place(struct wtri_printer *printer, const wtr_record *record);
+static inline struct wtri_line_place wtri_printer_place(struct wtri_printer *printer,
+                                                        const wtr_record *record)
+{
+    const bool is_new_thread = (printer->lines++ == 0) | (record->thread->tid != printer->tid);
+    printer->tid = record->thread->tid;
+    const bool is_sample = record->tracepoint->definition.kind == WTR_KIND_SAMPLE;
+    return (struct wtri_line_place){
+        printer->indent ? wtri_printer_track_depth(printer, record) : 0, is_new_thread,
+        WTRI_UNLIKELY(is_sample) && printer->symbols ? wtri_symbols_history(printer->symbols)
+                                                     : NULL};
+}
 
 static inline void wtri_print_at(struct wtri_printer *printer, const wtr_record *record,
                                  struct wtri_line_place place)

@@ -33,6 +33,7 @@ struct file {
     struct wtri_image image;
     struct wtri_buffer segments;  /* GElf_Phdr */
     struct wtri_buffer functions; /* struct wtri_function, by start */
+    struct wtri_table names;      /* those that had a version, without it */
 };
 
 static const struct wtri_allocator *const heap = &wtri_libc_allocator;
@@ -67,6 +68,7 @@ void wtri_modules_close(struct wtri_modules *modules)
         dwfl_end(file->session);
         wtri_buffer_free(&file->segments, heap);
         wtri_buffer_free(&file->functions, heap);
+        wtri_table_free(&file->names);
     }
     wtri_table_free(&modules->files);
     free(modules->debug_path);
@@ -121,6 +123,16 @@ static int compare_functions(const void *first, const void *second)
     return ranks[0] != ranks[1] ? (ranks[0] > ranks[1] ? -1 : 1) : strcmp(b->name, a->name);
 }
 
+/* NULL for no memory. */
+static const char *without_version(struct file *file, const char *name)
+{
+    const size_t size = strcspn(name, "@");
+    if (size == 0 || !name[size])
+        return name;
+    char *const copy = wtri_table_obtain(&file->names, name, size, size + 1);
+    return copy ? memcpy(copy, name, size) : NULL;
+}
+
 static bool take_functions(struct file *file, Dwfl_Module *found)
 {
     for (int i = dwfl_module_getsymtab(found); i-- > 0;) {
@@ -131,8 +143,10 @@ static bool take_functions(struct file *file, Dwfl_Module *found)
         if (!name || !*name || symbol.st_size == 0 || symbol.st_shndx == SHN_UNDEF)
             continue;
         const unsigned type = GELF_ST_TYPE(symbol.st_info);
-        const struct wtri_function function = {name, start, symbol.st_size};
-        if ((type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE) &&
+        if (type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE)
+            continue;
+        const struct wtri_function function = {without_version(file, name), start, symbol.st_size};
+        if (!function.name ||
             !wtri_buffer_append(&file->functions, &function, sizeof function, heap))
             return false;
     }

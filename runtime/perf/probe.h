@@ -1,0 +1,42 @@
+/* Finds the attributes with which the kernel lets us have an event, and says why if it does not. */
+#ifndef WTRI_PROBE_H
+#define WTRI_PROBE_H
+
+#include "core/perf_event.h"
+#include "perf/sources.h"
+#include "points.h"
+
+/* Returns a descriptor or a negative errno. Tests replace it, to stand in for a PMU. */
+extern int (*wtri_perf_event_open)(struct perf_event_attr *attr, pid_t tid, int cpu);
+
+/* Every record then ends with its thread, time, CPU and id. A sample begins with id and address. */
+enum {
+    WTRI_SAMPLE_TYPE = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID |
+                       PERF_SAMPLE_TIME | PERF_SAMPLE_CPU
+};
+
+/* An event that is ready to be opened for any thread. */
+struct wtri_event {
+    struct perf_event_attr attr;
+    const char *name;   /* of what is sampled in the end, or the kernel event's label */
+    const char *filter; /* or NULL */
+    const char *precise_asked;
+    uint32_t id; /* of its tracepoint */
+};
+
+/* Each returns false, after a report, if the event cannot be had. */
+
+/* An event that counts nothing, with what this kernel has of the features that all should use. */
+bool wtri_probe_kernel(struct wtri_event *out);
+
+/* `out` starts as such an event. */
+bool wtri_probe_sampled(const struct wtri_sampled *sampled, struct wtri_event *out);
+bool wtri_probe_traced(const struct wtri_traced *traced, struct wtri_event *out);
+
+/* Adds the definition to the catalog. NULL for no room. */
+const struct wtri_point *wtri_perf_point(struct wtri_definition definition);
+
+/* The cause of a failure to open or map an event, and the remedy. */
+const char *wtri_perf_explain(int error);
+
+#endif

@@ -1,0 +1,22 @@
+/* Reads the formats of kernel events, and checks filters against them. */
+#ifndef WTRI_TRACEFS_H
+#define WTRI_TRACEFS_H
+
+#include "perf/sources.h"
+
+/* Replaces `out`, on the engine's heap, with the file and a NUL. Returns 0 or a negative errno. */
+int wtri_read_text(const char *path, struct wtri_buffer *out);
+
+/*
+ * The same for an event's format. With the message set, it returns -EINVAL if the option is wrong,
+ * or another errno if tracefs is out of reach.
+ */
+int wtri_tracefs_read(const struct wtri_traced *traced, struct wtri_buffer *format);
+
+/* Returns 0, or -EINVAL with the message set if the filter names a field that the event lacks. */
+int wtri_filter_check(const struct wtri_traced *traced, const char *format);
+
+/* Returns -EINVAL with the message set if any event or filter is known to be wrong, else 0. */
+int wtri_tracefs_check(const struct wtri_sources *sources);
+
+#endif

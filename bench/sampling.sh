@@ -1,0 +1,41 @@
+#!/usr/bin/env bash
+# Measures what sampling at 1 kHz costs a CPU-bound program, beside perf record at the same rate.
+# Usage: bench/sampling.sh BIN-DIRECTORY [ROUNDS [STEPS]]
+set -euo pipefail
+bin=${1:?give the directory that has wraptrace and bench-sampling}
+rounds=${2:-21}
+program=("$bin/bench-sampling" "${3:-500000000}")
+command -v perf >/dev/null || { echo "perf is not installed" >&2 && exit 2; }
+scratch=$(mktemp -d)
+trap 'rm -r "$scratch"' EXIT
+unset WRAPTRACE
+
+alone() { "${program[@]}"; }
+wraptrace() { WRAPTRACE="sample=cpu-clock@f1000,output=$scratch/t.wtr" "${program[@]}"; }
+perf() { command perf record -q -N -B --no-bpf-event -e cpu-clock -F 1000 -o "$scratch/t.data" "${program[@]}"; }
+
+# Each round begins with another of the three, so that drift favours none.
+ways=(alone wraptrace perf)
+for ((round = 0; round < rounds; round++)); do
+    for turn in 0 1 2; do
+        way=${ways[(round + turn) % 3]}
+        "$way" >>"$scratch/$way"
+    done
+done
+
+# ratio A B: over the rounds.
+ratio() {
+    paste "$scratch/$1" "$scratch/$2" | awk '{ printf "%.6f\n", $1 / $2 }' | sort -n |
+        awk -v name="$1 / $2" '{ all[NR] = $1 } END {
+            printf "%-18s median %.4f, quartiles %.4f to %.4f, range %.4f to %.4f\n", name,
+                all[int((NR + 1) / 2)], all[int((NR + 3) / 4)], all[int((3 * NR + 3) / 4)], all[1], all[NR] }'
+}
+
+samples() {
+    "$bin/wraptrace" format --select 'all{sample}' "$scratch/$1" | wc -l
+}
+
+echo "$rounds rounds; samples in the last: $(samples t.wtr) by wraptrace, $(samples t.data) by perf"
+ratio wraptrace alone
+ratio perf alone
+ratio wraptrace perf

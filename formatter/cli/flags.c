@@ -8,6 +8,7 @@ enum {
     FIRST_LONG_ONLY = 256
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the rows read best in this order */
 static const struct {
     const char *name;
     char letter;

@@ -32,7 +32,7 @@ typedef void (*wtri_tdf_report_fn)(const struct wtri_tdf *tdf, unsigned line, bo
                                    const char *message);
 
 /* Reports every fault, and counts the errors. Free it in any case. */
-void wtri_tdf_read(struct wtri_tdf *tdf, const char *path, wtri_tdf_report_fn report);
+void wtri_tdf_read(struct wtri_tdf *tdf, const char *path, wtri_tdf_report_fn on_fault);
 void wtri_tdf_free(struct wtri_tdf *tdf);
 
 static inline size_t wtri_tdf_count(const struct wtri_tdf *tdf)

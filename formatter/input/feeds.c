@@ -135,7 +135,7 @@ static int compare_parts(const void *first, const void *second)
 /* Consecutive generations become one input, so that a record that crosses them is whole. */
 static int join_generations(const struct wtri_feeds *feeds)
 {
-    struct wtri_feed **const newest_first = calloc(feeds->count, sizeof(void *));
+    struct wtri_feed **const newest_first = calloc(feeds->count + 1, sizeof(void *));
     if (!newest_first)
         return wtri_source_errno(NULL, -ENOMEM);
     for (size_t i = 0; i < feeds->count; i++)

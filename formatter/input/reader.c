@@ -191,7 +191,7 @@ static int find_end(wtr_reader *reader, bool last, int64_t *time)
     const wtr_record *record = NULL;
     reader->notices.muted++;
     int result = seek(reader, last, NULL);
-    if (result == 0 && (result = next_of_all(reader, &record)) > 0)
+    if (result == 0 && (result = next_of_all(reader, &record)) > 0 && record)
         *time = record->time;
     reader->notices.muted--;
     return result < 0 && result != -EAGAIN ? result : 0;

@@ -83,7 +83,7 @@ static int resynchronise(struct wtri_trc_index *index, uint64_t *offset, uint64_
     const struct wtri_trc_slot *const slots = (struct wtri_trc_slot *)index->slot_bytes.bytes;
     const uint64_t expected = *offset;
     const uint64_t previous = index->count > first ? slots[index->count - 1].offset : expected;
-    struct wtri_omr_buffer buffer;
+    struct wtri_omr_buffer buffer = {0};
     int result = 0;
     for (*offset = previous + 1; *offset < end; ++*offset)
         if (*offset != expected && (result = look_at(index, *offset, end, true, &buffer)) != 0)
@@ -120,7 +120,7 @@ static int scan_file(struct wtri_trc_index *index, uint64_t offset, uint64_t end
     const size_t first = index->count;
     int error = 0;
     while (!error && offset < end) {
-        struct wtri_omr_buffer buffer;
+        struct wtri_omr_buffer buffer = {0};
         const int result = look_at(index, offset, end, false, &buffer);
         if (result <= 0) {
             error = result < 0 ? result : resynchronise(index, &offset, end, first);
@@ -201,7 +201,7 @@ static int is_repeated(struct wtri_trc_index *index, size_t earlier, size_t late
     const struct wtri_trc_slot *const b = &index->slots[later];
     if (a->thread != b->thread || a->started != b->started || a->written_low != b->written_low)
         return 0;
-    struct wtri_omr_buffer buffer;
+    struct wtri_omr_buffer buffer = {0};
     int error = wtri_trc_read(index, earlier, true, &buffer);
     if (error)
         return error;
@@ -246,7 +246,7 @@ static int link_slots(struct wtri_trc_index *index)
     index->is_circular = index->header.is_circular && links == 0;
     for (size_t i = 0; i < index->count; i++) {
         struct wtri_trc_slot *const slot = &index->slots[i];
-        struct wtri_omr_buffer previous;
+        struct wtri_omr_buffer previous = {0};
         if (!slot->follows_gap)
             continue;
         const int error = wtri_trc_read(index, i - 1, true, &previous);

@@ -16,6 +16,12 @@ Test(trc, every_fixture_gives_its_truth)
         "thread 0x55decbcb5f90 skipped\n");
 }
 
+Test(trc, so_do_random_traces_from_a_model_of_the_engine)
+{
+    require("command -v python3", "Python, which has the model, is not installed");
+    cr_assert_gt(strtol(output_of("python3 \"$SOURCE\"/tests/omr/engine.py 40"), NULL, 10), 10000);
+}
+
 Test(trc, every_verb_reads_them)
 {
     assert_text(

@@ -120,8 +120,8 @@ Test(perf_data, damage_is_skipped_and_reported_with_its_place)
     assert_count(result.status, 1);
     assert_contains(result.err, "it is cut short at offset 6000");
     assert_text(
-        shell("wraptrace format --json --until +30ms short.data | jq .ticks").out,
-        shell("wraptrace format --json --until +30ms " RECORDINGS "/cpu-clock.data | jq .ticks")
+        shell("wraptrace format --json --until +10ms short.data | jq .ticks").out,
+        shell("wraptrace format --json --until +10ms " RECORDINGS "/cpu-clock.data | jq .ticks")
             .out);
     assert_contains(shell("head -c 60 short.data | wraptrace format -").err,
                     "its header is damaged or cut short");

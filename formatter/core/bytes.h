@@ -84,6 +84,14 @@ static inline const uint8_t *wtri_take_bytes(struct wtri_cursor *cursor, size_t 
     return bytes;
 }
 
+/* Takes bytes to be parsed on their own. If `cursor` has failed, so has the result. */
+static inline struct wtri_cursor wtri_take_part(struct wtri_cursor *cursor, size_t size)
+{
+    const uint8_t *const bytes = wtri_take_bytes(cursor, size);
+    return cursor->failed ? (struct wtri_cursor){cursor->at, 0, true}
+                          : wtri_cursor_over(bytes, size);
+}
+
 static inline uint64_t wtri_take(struct wtri_cursor *cursor, size_t size)
 {
     const uint8_t *const bytes = wtri_take_bytes(cursor, size);

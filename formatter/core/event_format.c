@@ -292,8 +292,7 @@ bool wtri_event_format_has(const char *text, const char *name, size_t name_size)
 static struct wtri_cursor part_of(struct wtri_cursor whole, size_t offset, size_t size)
 {
     wtri_take_bytes(&whole, offset);
-    const uint8_t *const bytes = wtri_take_bytes(&whole, size);
-    return (struct wtri_cursor){bytes, whole.failed ? 0 : size, whole.failed};
+    return wtri_take_part(&whole, size);
 }
 
 struct wtri_event_parts wtri_event_split(const uint8_t *args, size_t size)

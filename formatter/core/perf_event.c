@@ -55,9 +55,7 @@ static uint64_t take_if(struct wtri_cursor *body, uint64_t is_there)
 
 static struct wtri_cursor take_items(struct wtri_cursor *body, uint64_t count, size_t item_size)
 {
-    const size_t size = wtri_min(count, WTRI_PERF_RECORD_MAX + 1) * item_size;
-    const uint8_t *const bytes = wtri_take_bytes(body, size);
-    return wtri_cursor_over(bytes, bytes ? size : 0);
+    return wtri_take_part(body, wtri_min(count, WTRI_PERF_RECORD_MAX + 1) * item_size);
 }
 
 static void take_thread(struct wtri_cursor *body, struct wtri_perf_event *out)

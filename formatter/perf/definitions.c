@@ -17,14 +17,12 @@ enum {
 
 static struct wtri_cursor take_file(struct wtri_cursor *data)
 {
-    const uint64_t size = wtri_take(data, 8);
-    const uint8_t *const bytes = wtri_take_bytes(data, size);
-    return wtri_cursor_over(bytes, bytes ? size : 0);
+    return wtri_take_part(data, wtri_take(data, 8));
 }
 
 static int keep_format(struct wtri_perf_file *file, const char *system, struct wtri_cursor bytes)
 {
-    char *const text = strndup(bytes.at ? (const char *)bytes.at : "", bytes.left);
+    char *const text = strndup((const char *)bytes.at, bytes.left);
     if (!text)
         return wtri_source_errno(file->source, -ENOMEM);
     const char *name = wtri_event_format_line(text, "name:");

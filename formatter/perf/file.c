@@ -51,12 +51,6 @@ static int verdict(const struct wtri_cursor *bytes)
     return bytes->failed ? -EBADMSG : 0;
 }
 
-static struct wtri_cursor take_part(struct wtri_cursor *bytes, size_t size)
-{
-    const uint8_t *const part = wtri_take_bytes(bytes, size);
-    return wtri_cursor_over(part, part ? size : 0);
-}
-
 static int add_id(struct wtri_perf_file *file, uint64_t id, uint64_t index)
 {
     uint64_t *const slot = wtri_table_obtain(&file->ids, &id, sizeof id, sizeof *slot);
@@ -97,7 +91,7 @@ static int take_build_ids(struct wtri_perf_file *file, struct wtri_cursor record
 {
     while (records.left > 0) {
         const uint64_t header = wtri_take(&records, WTRI_PERF_HEADER_SIZE);
-        struct wtri_cursor body = take_part(&records, (header >> 48) - WTRI_PERF_HEADER_SIZE);
+        struct wtri_cursor body = wtri_take_part(&records, (header >> 48) - WTRI_PERF_HEADER_SIZE);
         wtri_take32(&body); /* a pid, which says only whether it is the host's */
         const uint8_t *const id = wtri_take_bytes(&body, WTRI_BUILD_ID_MAX);
         const uint8_t size = (uint8_t)wtri_take32(&body);
@@ -117,7 +111,7 @@ static int take_build_ids(struct wtri_perf_file *file, struct wtri_cursor record
 
 static const char *take_counted_string(struct wtri_cursor *bytes)
 {
-    struct wtri_cursor padded = take_part(bytes, wtri_take32(bytes));
+    struct wtri_cursor padded = wtri_take_part(bytes, wtri_take32(bytes));
     return wtri_take_string(&padded);
 }
 
@@ -224,7 +218,7 @@ int wtri_perf_file_take(struct wtri_perf_file *file, struct wtri_cursor record)
     switch ((uint32_t)header) {
     case RECORD_ATTR: {
         struct wtri_cursor sized = body;
-        const struct wtri_cursor attr = take_part(&body, wtri_take(&sized, 8) >> 32);
+        const struct wtri_cursor attr = wtri_take_part(&body, wtri_take(&sized, 8) >> 32);
         return add_attr(file, attr, body);
     }
     case WTRI_PERF_TRACING_DATA:
@@ -286,10 +280,12 @@ void wtri_perf_file_damaged(const struct wtri_perf_file *file, const char *what,
 static struct wtri_cursor view(const struct wtri_perf_file *file, uint64_t offset, uint64_t size)
 {
     struct wtri_source *const source = file->source;
-    if (offset > source->size || size > wtri_min(source->size - offset, METADATA_MAX))
-        return (struct wtri_cursor){.failed = true};
-    const uint8_t *const bytes = size > 0 ? wtri_source_view(source, offset, size, false) : NULL;
-    return (struct wtri_cursor){bytes, bytes ? size : 0, !bytes && size > 0};
+    const bool is_there =
+        offset <= source->size && size <= wtri_min(source->size - offset, METADATA_MAX);
+    const uint8_t *const bytes =
+        is_there && size > 0 ? wtri_source_view(source, offset, size, false) : NULL;
+    return bytes ? wtri_cursor_over(bytes, size)
+                 : (struct wtri_cursor){(const uint8_t *)"", 0, size > 0};
 }
 
 static struct wtri_cursor view_section(const struct wtri_perf_file *file, uint64_t entry)

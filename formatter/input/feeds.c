@@ -5,6 +5,8 @@
 #include "perf/file.h"
 
 #include <errno.h>
+#include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
@@ -53,11 +55,20 @@ static int await_bytes(struct wtri_source *source, uint64_t size)
     return result < 0 ? result : 0;
 }
 
+/* `perf record --threads` makes perf.data a directory. */
+static bool is_perf_directory(const char *name)
+{
+    char path[PATH_MAX];
+    return snprintf(path, sizeof path, "%s/data.0", name) < PATH_MAX && access(path, F_OK) == 0;
+}
+
 static int open_source(struct wtri_feed *feed)
 {
     struct wtri_source *const source = &feed->source;
     char start[WTRI_DETECT_SIZE] = {0};
     int error = wtri_source_open(source);
+    if (error == -EISDIR && is_perf_directory(source->name))
+        return wtri_source_fail(source, error, "perf.data: " WTRI_PERF_DIRECTORY_REFUSAL);
     if (error || (error = await_bytes(source, WTRI_HEADER_SIZE)) ||
         (error = wtri_source_read(source, 0, start, wtri_min(sizeof start, source->size))))
         return error;

@@ -170,7 +170,7 @@ static const struct feature {
     {12, take_event_names, NULL},
     {18, NULL, has_auxtrace},
     {19, NULL, "it holds counts (perf stat record), which are not supported"},
-    {24, NULL, "its data is in a directory (perf record --threads), which is not supported"},
+    {24, NULL, WTRI_PERF_DIRECTORY_REFUSAL},
     {27, NULL, compressed},
     {29, take_clock, NULL},
 };

@@ -14,6 +14,9 @@
 #define WTRI_PERF_SWAPPED_MAGIC "2ELIFREP"
 #define WTRI_PERF_OLD_MAGIC "PERFFILE"
 
+#define WTRI_PERF_DIRECTORY_REFUSAL \
+    "its data is in a directory (perf record --threads), which is not supported"
+
 /* The types that tools add to the kernel's. */
 enum {
     WTRI_PERF_FIRST_TOOL_TYPE = 64,

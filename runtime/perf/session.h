@@ -24,6 +24,7 @@ struct wtri_session {
 
     struct wtri_sync earlier, later; /* the clocks at the previous pass and at this one */
     uint64_t horizon;                /* no record gets fewer ticks */
+    uint64_t next_horizon;           /* after this pass */
     uint64_t lost_told, lost;        /* by the kernel's records; counted so far */
     bool may_have_lost, knows_of_throttling;
     uint8_t args[WTRI_PERF_ARGS_MAX];

@@ -64,6 +64,14 @@ static void write_other(struct wtri_session *session, struct wtri_watched *threa
                        wtri_cursor_over(session->args, size));
 }
 
+/* Its record is dated now. Until a follower can have that, it must not get the samples in it. */
+static void take_module(struct wtri_session *session, const struct wtri_perf_event *mapping)
+{
+    const uint64_t since = ticks_of(session, mapping->time);
+    wtri_mapping_record(mapping, since);
+    session->next_horizon = wtri_min(session->next_horizon, since);
+}
+
 /* A sleep that is not seen from its start is left out, and one that is seen is ended. */
 static void take_other(struct wtri_session *session, struct wtri_watched *thread,
                        const struct wtri_perf_event *event, bool is_wanted)
@@ -71,7 +79,7 @@ static void take_other(struct wtri_session *session, struct wtri_watched *thread
     switch (wtri_perf_event_meaning(event)) {
     case WTRI_MEANS_MAP:
         if (wtri_mapping_is_module(event->name))
-            wtri_mapping_record(event, ticks_of(session, event->time));
+            take_module(session, event);
         else if (is_wanted)
             write_other(session, thread, event);
         break;
@@ -147,14 +155,17 @@ void wtri_session_transfer(struct wtri_session *session)
 {
     session->earlier = session->later;
     session->later = wtri_clock_sync();
-    /* A ring can also fill up while the pass before this one waits for a subscriber. */
+    session->next_horizon = session->later.ticks - wtri_min(session->later.ticks, WRITE_MARGIN);
     const bool is_tight = wtri_cpu_rings_look(&session->rings);
     bool has_news = false;
     for (struct wtri_cursor record;
          (record = wtri_cpu_rings_take(&session->rings, session->later.monotonic)).left > 0;
          has_news = true)
         take(session, record);
-    /* The kernel tells of a loss only with the ring's next record, which may never come. */
+    /*
+     * The kernel tells of a loss only with the ring's next record, which may never come. A ring can
+     * also fill up while a pass waits for a subscriber, so the next pass asks again.
+     */
     if (is_tight || session->may_have_lost)
         count_lost(session, wtri_session_count_lost(session));
     session->may_have_lost = is_tight;
@@ -162,7 +173,6 @@ void wtri_session_transfer(struct wtri_session *session)
         wtri_session_describe(session, session->later.ticks);
     if (has_news)
         wtri_arena_sync();
-    const uint64_t now = session->later.ticks;
-    session->horizon = wtri_max(session->horizon, now - wtri_min(now, WRITE_MARGIN));
+    session->horizon = wtri_max(session->horizon, session->next_horizon);
     wtri_process.collector.horizon = session->horizon;
 }

@@ -209,5 +209,6 @@ Test(perf_data, real_variants_are_refused_by_name)
     require("perf stat record -e task-clock -o s.data true", "this perf cannot count");
     assert_refused("s.data", "perf stat record");
     require(RECORD "-B --threads -e cpu-clock -o d.data true", "this perf has no --threads");
+    assert_refused("d.data", "perf record --threads");
     assert_refused("d.data/data", "perf record --threads");
 }

@@ -150,7 +150,8 @@ Test(sampling, a_follower_names_functions_too)
         "sh -c 'workload modules $BUILD/lib/libapple.so $BUILD/lib/libmelon.so & until test -s "
         "t.wtr; do sleep 0.01; done;"
         " wraptrace tail -f -n 9999 t.wtr >out; wait'");
-    assert_text(output_of("cat out"), output_of("wraptrace format t.wtr"));
+    assert_contains(output_of("cat out"), "spin_melon+0x");
+    assert_text(shell("wraptrace format t.wtr | diff - out").out, "");
 }
 
 Test(sampling, a_child_is_sampled_on_its_own_once_it_records)

@@ -20,9 +20,9 @@ struct wtri_ctf_field {
     char name[80]; /* of word characters, and unique in its structure */
     enum wtri_ctf_type type;
     unsigned bits, base;    /* of an integer */
+    bool is_sequence;       /* of such integers; the field before it has their number */
     const char *role;       /* CTF 2's word for a field that CTF 1.8 knows by its name, or NULL */
     const char *media_type; /* of a blob, or NULL */
-    bool is_sequence;       /* of such integers; the field before it has their number */
 };
 
 struct wtri_ctf_structure {

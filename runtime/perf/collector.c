@@ -115,9 +115,7 @@ bool wtri_collector_stop(void)
 void wtri_collector_follow_options(void)
 {
     const struct wtri_options *const options = wtri_options();
-    /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison,cert-exp42-c,cert-flp37-c): all is
-     * zeroed */
-    const bool is_same = memcmp(&started, &options->sources, sizeof started) == 0;
+    const bool is_same = wtri_sources_equal(&started, &options->sources);
     if (wtri_limits.is_shut_down) { /* so that the next start-up begins afresh */
         memset(&started, 0, sizeof started);
         return;

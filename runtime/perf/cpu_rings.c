@@ -5,7 +5,6 @@
  */
 #include "perf/cpu_rings.h"
 
-#include "heap.h"
 #include "report.h"
 
 #include <errno.h>
@@ -16,7 +15,7 @@ enum {
     SMALLEST = 16 << 10
 };
 
-static void unmap_all(struct wtri_cpu_rings *set)
+void wtri_cpu_rings_close(struct wtri_cpu_rings *set)
 {
     for (; set->count > 0; set->count--) {
         munmap(set->rings[set->count - 1].page, wtri_page_size() + set->size);
@@ -46,13 +45,10 @@ static int add_ring(struct wtri_cpu_rings *set, struct perf_event_attr attr, int
 
 int wtri_cpu_rings_open(struct wtri_cpu_rings *set, const struct wtri_event *idle, size_t size)
 {
-    const size_t cpus = (size_t)wtri_max((uint64_t)sysconf(_SC_NPROCESSORS_CONF), 1);
-    set->rings =
-        wtri_allocate_zeroed(wtri_heap(), cpus * (sizeof *set->rings + sizeof *set->owners));
-    int error = set->rings ? -ENOBUFS : -ENOMEM;
+    const size_t cpus = wtri_min((uint64_t)sysconf(_SC_NPROCESSORS_CONF), WTRI_CPUS_MAX);
+    int error = -ENOBUFS;
     for (; error == -ENOBUFS && size >= wtri_max(SMALLEST, wtri_page_size()); size /= 2) {
-        unmap_all(set);
-        set->owners = (struct pollfd *)(set->rings + cpus);
+        wtri_cpu_rings_close(set);
         set->size = size;
         error = 0;
         for (size_t cpu = 0; !error && cpu < cpus; cpu++)
@@ -141,11 +137,4 @@ struct wtri_cursor wtri_cpu_rings_take(struct wtri_cpu_rings *set, uint64_t time
     oldest->read_position += size;
     __atomic_store_n(&oldest->page->data_tail, oldest->read_position, __ATOMIC_RELEASE);
     return wtri_cursor_over(set->record, size);
-}
-
-void wtri_cpu_rings_close(struct wtri_cpu_rings *set)
-{
-    unmap_all(set);
-    if (set->rings)
-        wtri_heap()->release(set->rings);
 }

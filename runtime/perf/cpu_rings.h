@@ -7,6 +7,10 @@
 
 #include <poll.h>
 
+enum {
+    WTRI_CPUS_MAX = 8192 /* as in Linux */
+};
+
 struct wtri_cpu_ring {
     int cpu;
     struct perf_event_mmap_page *page;
@@ -15,8 +19,9 @@ struct wtri_cpu_ring {
 
 /* All zeros is the closed set. */
 struct wtri_cpu_rings {
-    struct wtri_cpu_ring *rings;
-    struct pollfd *owners; /* of each: an event of the collector, which outlives any host thread */
+    struct wtri_cpu_ring rings[WTRI_CPUS_MAX];
+    /* Of each: an event of the collector, which outlives any thread of the host. */
+    struct pollfd owners[WTRI_CPUS_MAX];
     size_t count, size;
     size_t pending; /* the rings in front may have more to give */
     uint8_t record[WTRI_PERF_RECORD_MAX];

@@ -4,7 +4,6 @@
  */
 #include "perf/session.h"
 
-#include "heap.h"
 #include "process.h"
 
 #include <dirent.h>
@@ -20,16 +19,6 @@ enum {
     ALL_RINGS = 16 << 20
 };
 
-static size_t opened_count(const struct wtri_session *session)
-{
-    return session->opened.size / sizeof(struct wtri_opened);
-}
-
-static const struct wtri_opened *opened_at(const struct wtri_session *session, size_t index)
-{
-    return (const struct wtri_opened *)session->opened.bytes + index;
-}
-
 static int open_event(struct wtri_session *session, uint32_t index, uint32_t tid, size_t ring)
 {
     struct wtri_event *const event = &session->events[index];
@@ -43,8 +32,10 @@ static int open_event(struct wtri_session *session, uint32_t index, uint32_t tid
         (event->filter && ioctl(fd, PERF_EVENT_IOC_SET_FILTER, event->filter) != 0) ||
         ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) != 0)
         error = -errno;
-    else if (!wtri_buffer_append(&session->opened, &opened, sizeof opened, wtri_heap()))
-        error = -ENOMEM;
+    else if (session->opened_count == WTRI_COUNT(session->opened))
+        error = -EMFILE;
+    else
+        session->opened[session->opened_count++] = opened;
     if (error)
         wtri_close(fd);
     return error;
@@ -52,14 +43,14 @@ static int open_event(struct wtri_session *session, uint32_t index, uint32_t tid
 
 static int attach(struct wtri_session *session, struct wtri_watched *thread)
 {
-    const size_t first = opened_count(session);
+    const size_t first = session->opened_count;
     int error = 0;
     thread->attach_time = wtri_monotonic();
     for (uint32_t event = 0; !error && event < session->event_count; event++)
         for (size_t ring = 0; !error && ring < session->rings.count; ring++)
             error = open_event(session, event, thread->tid, ring);
-    if (opened_count(session) > first)
-        thread->first_id = opened_at(session, first)->id;
+    if (session->opened_count > first)
+        thread->first_id = session->opened[first].id;
     return error == -ESRCH ? 0 : error; /* it has just ended */
 }
 
@@ -159,16 +150,16 @@ bool wtri_session_open(struct wtri_session *session)
 
 void wtri_session_stop(const struct wtri_session *session)
 {
-    for (size_t i = 0; i < opened_count(session); i++)
-        ioctl(opened_at(session, i)->fd, PERF_EVENT_IOC_DISABLE, 0);
+    for (size_t i = 0; i < session->opened_count; i++)
+        ioctl(session->opened[i].fd, PERF_EVENT_IOC_DISABLE, 0);
 }
 
 uint64_t wtri_session_count_lost(const struct wtri_session *session)
 {
     uint64_t lost = 0;
-    for (size_t i = 0; i < opened_count(session); i++) {
+    for (size_t i = 0; i < session->opened_count; i++) {
         uint64_t values[2]; /* the count, then PERF_FORMAT_LOST */
-        if (wtri_read(opened_at(session, i)->fd, values, sizeof values) == sizeof values)
+        if (wtri_read(session->opened[i].fd, values, sizeof values) == sizeof values)
             lost += values[1];
     }
     return lost;
@@ -184,18 +175,14 @@ static int compare_ids(const void *id, const void *item)
 const struct wtri_event *wtri_session_event(const struct wtri_session *session, uint64_t id)
 {
     const struct wtri_opened *const opened =
-        opened_count(session) > 0 ? bsearch(&id, session->opened.bytes, opened_count(session),
-                                            sizeof *opened, compare_ids)
-                                  : NULL;
+        bsearch(&id, session->opened, session->opened_count, sizeof *opened, compare_ids);
     return opened ? &session->events[opened->event] : NULL;
 }
 
 void wtri_session_close(struct wtri_session *session)
 {
-    for (size_t i = 0; i < opened_count(session); i++)
-        wtri_close(opened_at(session, i)->fd);
-    if (session->opened.bytes)
-        wtri_buffer_free(&session->opened, wtri_heap());
+    for (size_t i = 0; i < session->opened_count; i++)
+        wtri_close(session->opened[i].fd);
     wtri_cpu_rings_close(&session->rings);
     wtri_watchlist_clear(&session->threads);
 }

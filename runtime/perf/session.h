@@ -12,13 +12,17 @@ struct wtri_opened {
     uint32_t event;
 };
 
-/* It starts as zeros, but for `sources`. */
+/*
+ * It starts as zeros, but for `sources`. It holds nothing on the heap, which the child of a fork
+ * would inherit and never free.
+ */
 struct wtri_session {
     struct wtri_sources sources;
     struct wtri_event events[WTRI_SAMPLED_MAX + WTRI_TRACED_MAX];
-    size_t event_count, sampled_count; /* those that are sampled come first */
-    uint32_t ids[WTRI_MEANINGS];       /* of the tracepoints for its other records */
-    struct wtri_buffer opened;         /* by id */
+    size_t event_count, sampled_count;  /* those that are sampled come first */
+    uint32_t ids[WTRI_MEANINGS];        /* of the tracepoints for its other records */
+    struct wtri_opened opened[1 << 18]; /* by id */
+    size_t opened_count;
     struct wtri_cpu_rings rings;
     struct wtri_watchlist threads;
 

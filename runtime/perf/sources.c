@@ -208,6 +208,11 @@ int wtri_sources_add_traced(struct wtri_sources *sources, struct wtri_span list)
     return error;
 }
 
+bool wtri_sources_equal(const struct wtri_sources *a, const struct wtri_sources *b)
+{
+    return memcmp((const uint8_t *)a, (const uint8_t *)b, sizeof *a) == 0;
+}
+
 void wtri_sources_print(const struct wtri_sources *sources, struct wtri_text *out)
 {
     for (size_t i = 0; i < sources->sampled_count; i++) {

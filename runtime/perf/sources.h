@@ -48,6 +48,8 @@ int wtri_sample_syntax_parse(struct wtri_span text, struct wtri_sample_syntax *o
 int wtri_sources_add_sampled(struct wtri_sources *sources, struct wtri_span list);
 int wtri_sources_add_traced(struct wtri_sources *sources, struct wtri_span list);
 
+bool wtri_sources_equal(const struct wtri_sources *a, const struct wtri_sources *b);
+
 /* "", ":p" and so on. */
 const char *wtri_precise_suffix(unsigned precise);
 

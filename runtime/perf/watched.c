@@ -1,7 +1,6 @@
 #include "perf/watched.h"
 
 #include "arena.h"
-#include "heap.h"
 #include "own_threads.h"
 
 #include <fcntl.h>
@@ -33,9 +32,12 @@ void wtri_watched_rename(struct wtri_watched *thread, struct wtri_cursor name)
 
 struct wtri_watched *wtri_watched_add(struct wtri_watchlist *list, uint32_t tid, const char *name)
 {
-    struct wtri_watched *const thread = wtri_allocate_zeroed(wtri_heap(), sizeof *thread);
-    if (!thread)
+    if (!list->first_free && list->used == WTRI_COUNT(list->places))
         return NULL;
+    struct wtri_watched *const thread =
+        list->first_free ? list->first_free : &list->places[list->used++];
+    list->first_free = thread->next;
+    *thread = (struct wtri_watched){.tid = tid};
     char path[64];
     char line[sizeof thread->name + 1];
     (void)snprintf(path, sizeof path, "/proc/self/task/%" PRIu32 "/comm", tid);
@@ -46,7 +48,6 @@ struct wtri_watched *wtri_watched_add(struct wtri_watchlist *list, uint32_t tid,
         wtri_close(fd);
     wtri_watched_rename(thread, size > 0 ? wtri_cursor_over(line, (size_t)size - 1)
                                          : wtri_cursor_over(name, strlen(name)));
-    thread->tid = tid;
     return *link_to(list, tid) = thread;
 }
 
@@ -83,7 +84,8 @@ void wtri_watched_remove(struct wtri_watchlist *list, uint32_t tid)
         return;
     *link = thread->next;
     end_stream(thread);
-    wtri_heap()->release(thread);
+    thread->next = list->first_free;
+    list->first_free = thread;
 }
 
 void wtri_watchlist_doubt(struct wtri_watchlist *list)

@@ -22,14 +22,17 @@ struct wtri_watched {
     struct wtri_writer *writer; /* NULL until its first record */
 };
 
-/* All zeros is the empty set. */
+/* All zeros is the empty set. Its pages are paid for by use. */
 struct wtri_watchlist {
     struct wtri_watched *buckets[1024];
+    struct wtri_watched *first_free;
+    size_t used;
+    struct wtri_watched places[WTRI_RINGS_MAX];
 };
 
 struct wtri_watched *wtri_watched_find(struct wtri_watchlist *list, uint32_t tid);
 
-/* `name` is for a thread that has ended by now. NULL for no memory. */
+/* `name` is for a thread that has ended by now. NULL for no room. */
 struct wtri_watched *wtri_watched_add(struct wtri_watchlist *list, uint32_t tid, const char *name);
 
 void wtri_watched_rename(struct wtri_watched *thread, struct wtri_cursor name);

@@ -183,8 +183,9 @@ Test(perf_data, a_real_recording_has_names_and_merges_with_a_trace)
                           "map(select(.args.path | endswith(\"/workload\")))[0].args.build_id.hex"),
                     output_of("readelf -n $BUILD/bin/workload | awk '/Build ID/ { printf $3 }'"));
     assert_text(query("t.wtr t.data",
+                      "map(select(.tracepoint == \"work.all\"))[0].pid as $main | "
                       "map(select(.tracepoint == \"work.all\" or .stack[0].function == \"spin\" or "
-                      "(.tracepoint == \"perf.exit\" and .pid == .tid)) | .kind)[-3:]"),
+                      "(.tracepoint == \"perf.exit\" and .tid == $main)) | .kind)[-3:]"),
                 "[\"sample\",\"exit\",\"event\"]\n");
 }
 

@@ -156,7 +156,8 @@ Test(sampling, a_follower_names_functions_too)
 
 Test(sampling, a_child_is_sampled_on_its_own_once_it_records)
 {
-    run("output=t.wtr,sample=cpu-clock", "workload forks");
+    /* In a child, LeakSanitizer remarks on the threads that are gone. */
+    run("output=t.wtr,sample=cpu-clock", "workload forks 2>said");
     assert_text(query("t.wtr", SAMPLES " | map([.pid, .tid]) | unique | length"), "1\n");
     assert_about(number_from("t.wtr", IN("spin") " | length"), 30);
     assert_about(number_from("t.wtr.*", IN("spin") " | length"), 80);

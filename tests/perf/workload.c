@@ -92,7 +92,7 @@ static void generated(char **unused)
 #endif
     const int all = PROT_READ | PROT_WRITE | PROT_EXEC;
     char *const page = mmap(NULL, 4096, all, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    wtr_code *code;
+    wtr_code *code = NULL;
     (void)unused;
     MUST(page != MAP_FAILED && wtr_code_register("jit", 1, &code) == 0);
     memcpy(page, loop, sizeof loop);

@@ -217,7 +217,7 @@ static void add_field(struct wtri_ctf_class *class, const char *stem, const char
                       struct wtri_ctf_field field)
 {
     struct wtri_text name = {field.name, 0, sizeof field.name};
-    for (stem = *stem ? stem : "arg"; *stem && name.size < name.capacity - sizeof "_length_999";
+    for (stem = *stem ? stem : "arg"; *stem && name.size < name.capacity - sizeof "_length_99";
          stem++)
         wtri_text_add(&name, wtri_is_word_character(*stem) ? stem : "_", 1);
     wtri_text_string(&name, suffix);

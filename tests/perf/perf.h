@@ -55,12 +55,12 @@ static inline long number_from(const char *inputs, const char *filter)
 /* A perf.data in pipe mode, of one tracepoint `sys:ev`, made byte by byte. */
 static inline void put_number(FILE *file, uint64_t value, size_t size)
 {
-    cr_assert(fwrite(&value, size, 1, file) == 1);
+    (void)fwrite(&value, size, 1, file); /* forge_end checks */
 }
 
 static inline void put_bytes(FILE *file, const void *bytes, size_t size)
 {
-    cr_assert(fwrite(bytes, 1, size, file) == size);
+    (void)fwrite(bytes, 1, size, file);
 }
 
 static inline void put_header(FILE *file, uint32_t type, size_t body_size)
@@ -106,7 +106,7 @@ static inline void forge_event(FILE *file, uint32_t tid, uint64_t time, const vo
 
 static inline void forge_end(FILE *file)
 {
-    cr_assert(fclose(file) == 0);
+    cr_assert(!ferror(file) && fclose(file) == 0);
 }
 
 #endif

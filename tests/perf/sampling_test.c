@@ -118,7 +118,7 @@ Test(sampling, a_file_that_no_longer_matches_is_not_believed)
 Test(sampling, generated_code_is_named_by_its_events)
 {
     run("output=t.wtr,sample=cpu-clock", "workload generated");
-    assert_text(query("--select 'all{sample}' t.wtr", PHASES("first|second|anonymous")),
+    assert_text(query("--select 'all{sample}' t.wtr", PHASES("^first|^second|anonymous")),
                 "[\"first\",\"second\",\"[anonymous]\"]\n");
     assert_about(number_from("t.wtr", IN("second") " | length"), 80);
 }

@@ -74,6 +74,16 @@ class Package(unittest.TestCase):
         self.assertEqual((records[3].tracepoint, records[3].name, records[3].args),
                          ("stock(shop).0", "Trc_stock_Take", {"arg0": 8, "arg1": "tea"}))
 
+    def test_perf_data(self):
+        path = Path(os.environ["SOURCE"], "tests/perf/recordings/syscalls.data")
+        command = ["wraptrace", "format", "--json", "--select", "raw_syscalls:sys_enter", path]
+        lines = subprocess.check_output(command).splitlines()
+        expected = [json.loads(line)["args"] for line in lines]
+        found = [record.args for record in wraptrace.open(path, select="raw_syscalls:sys_enter")]
+        self.assertEqual((found, len(found[0]["args"])), (expected, 6))
+        samples = wraptrace.open(path.with_name("cpu-clock.data"), select="all{sample}")
+        self.assertEqual([record.kind for record in samples], ["sample"] * 128)
+
     def test_errors_come_from_open(self):
         self.assertRaises(FileNotFoundError, wraptrace.open, "nowhere")
         self.assertRaisesRegex(OSError, "not a trace", wraptrace.open, __file__)

@@ -43,7 +43,7 @@ Test(python, the_package_installs_with_pip_and_passes_its_tests)
         "test -f site/wraptrace/py.typed && PYTHONPATH=site " PYTHON
         "\"$SOURCE\"/tests/python/package.py");
     cr_assert(result.status == 0, "%s", result.err);
-    assert_contains(result.err, "Ran 8 tests");
+    assert_contains(result.err, "Ran 9 tests");
     assert_text(output_of("sed -n '/^```python/,/^```$/{/```/!p}' \"$SOURCE\"/docs/python.md | "
                           "PYTHONPATH=site " PYTHON),
                 "event py.point 0.5\n");

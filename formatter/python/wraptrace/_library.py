@@ -62,6 +62,7 @@ _FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "record_arg_pointer": (c_int, c_void_p, c_size_t, c_void_p),
     "record_arg_string": (c_int, c_void_p, c_size_t, c_void_p, c_void_p),
     "record_arg_blob": (c_int, c_void_p, c_size_t, c_void_p, c_void_p),
+    "record_arg_array": (c_int, c_void_p, c_size_t, c_void_p, c_size_t, POINTER(c_size_t)),
 }
 
 

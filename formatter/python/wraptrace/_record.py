@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
 from typing import Any
 
-Value = int | float | str | bytes | None
+Value = int | float | str | bytes | list[int] | None
 
 EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 
-_KINDS = ("event", "entry", "exit", "exception", "counter", "assertion", "lost")
-_INT, _UINT, _DOUBLE, _POINTER, _STRING, _BLOB = range(1, 7)
+_KINDS = ("event", "entry", "exit", "exception", "counter", "assertion", "lost", "sample")
+_INT, _UINT, _DOUBLE, _POINTER, _STRING, _BLOB, _INT_ARRAY, _UINT_ARRAY = range(1, 9)
 
 
 @dataclass(slots=True)
@@ -89,6 +89,12 @@ class Copier:
             value: Value = None if fetch(record, index, ctypes.byref(number)) else number.value
             return value
         data, size = ctypes.c_void_p(), ctypes.c_size_t()
+        if arg_type in (_INT_ARRAY, _UINT_ARRAY):
+            if self._library.wtr_record_arg_array(record, index, None, 0, size):
+                return None
+            items = ((ctypes.c_int64 if arg_type == _INT_ARRAY else ctypes.c_uint64) * size.value)()
+            self._library.wtr_record_arg_array(record, index, items, len(items), size)
+            return list(items)
         if arg_type in self._sized:
             self._sized[arg_type](record, index, ctypes.byref(data), ctypes.byref(size))
         if not data:

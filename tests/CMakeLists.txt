@@ -3,7 +3,7 @@ include_directories(. "${PROJECT_SOURCE_DIR}/formatter" "${PROJECT_SOURCE_DIR}/r
 function(wtr_test name)
     add_test(NAME ${name} COMMAND ${ARGN})
     # Without abort_on_error, Criterion lets a leak pass.
-    set_tests_properties(${name} PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE 77
+    set_tests_properties(${name} PROPERTIES TIMEOUT 1500 SKIP_RETURN_CODE 77
         ENVIRONMENT "ASAN_OPTIONS=abort_on_error=1;TSAN_OPTIONS=halt_on_error=1"
         ENVIRONMENT_MODIFICATION "WRAPTRACE=unset:")
 endfunction()

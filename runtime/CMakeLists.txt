@@ -3,7 +3,10 @@ wtr_objects(wtr_runtime
     drain.c emit.c file.c heap.c hit.c host.c option_file.c option_print.c
     option_rules.c option_text.c option_triggers.c options.c output.c own_records.c own_threads.c
     pack.c points.c process.c report.c reporter.c reserve.c retire.c ring_writer.c rotation.c
-    snap.c stack.c status.c subscriber.c system.c threads.c tracepoints.c triggers.c waiting.c)
+    snap.c stack.c status.c subscriber.c system.c threads.c tracepoints.c triggers.c waiting.c
+    perf/collector.c perf/cpu_rings.c perf/mappings.c perf/probe.c perf/session.c perf/sources.c
+    perf/tracefs.c perf/transfer.c perf/watched.c)
+target_include_directories(wtr_runtime BEFORE PRIVATE .)
 wtr_library(NAME wraptrace ALIAS wraptrace MAP "${CMAKE_CURRENT_SOURCE_DIR}/exports.map"
     OBJECTS wtr_core wtr_runtime LIBRARIES Threads::Threads ${CMAKE_DL_LIBS})
 

@@ -244,12 +244,17 @@ void wtri_arena_sync(void)
 
 void wtri_count_unrecorded(void)
 {
+    wtri_count_many_unrecorded(1);
+}
+
+void wtri_count_many_unrecorded(uint64_t count)
+{
     if (!wtri_visit_begin())
         return;
     struct wtri_arena *const arena = WTRI_ACQUIRE(wtri_process.arena);
-    wtri_process.unrecorded++;
+    wtri_process.unrecorded += count;
     if (arena)
-        arena->unrecorded++;
+        arena->unrecorded += count;
     wtri_visit_end();
 }
 

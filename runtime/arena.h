@@ -26,6 +26,7 @@ struct wtri_ring *wtri_arena_add_ring(uint32_t buffer_size, uint32_t buffer_coun
 /* These need no lock. */
 void wtri_arena_sync(void);
 void wtri_count_unrecorded(void);
+void wtri_count_many_unrecorded(uint64_t count);
 
 /*
  * The child of a fork has no mapping of its parent's arena. If the fork came from a signal handler

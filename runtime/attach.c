@@ -97,7 +97,8 @@ static void probe(uint32_t own_tid)
     const uint32_t count = WTRI_GET(wtri_process.writer_count);
     for (uint32_t i = 0; i < wtri_min(PROBES, count); i++) {
         struct wtri_writer *const writer = wtri_writer_at(wtri_process.next_to_probe++ % count);
-        if (!writer->is_queued && writer->role != WTRI_ROLE_CODE && is_gone(writer, own_tid)) {
+        const bool has_thread = writer->role != WTRI_ROLE_CODE && writer->role != WTRI_ROLE_KERNEL;
+        if (!writer->is_queued && has_thread && is_gone(writer, own_tid)) {
             settle(writer);
             enqueue(writer);
         }
@@ -210,6 +211,33 @@ static struct wtri_writer *obtain(enum wtri_role role, uint32_t tid)
     if (!writer)
         writer = create(role);
     return writer ? writer : reuse(role, tid);
+}
+
+struct wtri_writer *wtri_writer_borrow(uint32_t tid, const char *name, uint64_t ticks)
+{
+    sigset_t saved;
+    wtri_lock(&saved);
+    wtri_process.has_recorded = true;
+    struct wtri_writer *const writer = obtain(WTRI_ROLE_KERNEL, wtri_gettid());
+    if (writer)
+        writer->stream = ++wtri_process.streams;
+    wtri_unlock(&saved);
+    if (writer) {
+        wtri_writer_begin(writer);
+        writer->slot = NULL;
+        wtri_writer_set_name(writer, name);
+        wtri_writer_start_stream_of(writer, tid, ticks);
+        wtri_writer_end(writer);
+    }
+    return writer;
+}
+
+void wtri_writer_give_back(struct wtri_writer *writer)
+{
+    sigset_t saved;
+    wtri_lock(&saved);
+    enqueue(writer);
+    wtri_unlock(&saved);
 }
 
 /*

@@ -1,40 +1,39 @@
 /* Code events. A wtr_code is the point of code_load, and the other three follow by `sibling`. */
 #include "code_log.h"
 #include "configure.h"
+#include "core/perf_records.h"
 #include "hit.h"
 
 #include <errno.h>
 #include <wraptrace/embed.h>
 
-/* Readers know these by group and name, so they are a file format. */
-static const struct {
-    const char *name, *format;
-} events[] = {
-    [WTR_CODE_LOAD] = {"code_load", "address=%p size=%zu name=%s bytes=%*ph"},
-    [WTR_CODE_MOVE] = {"code_move", "from=%p to=%p size=%zu"},
-    [WTR_CODE_UNLOAD] = {"code_unload", "address=%p"},
-    [WTR_CODE_RUN] = {"code_run", "address=%p size=%zu"},
+static const enum wtri_meaning events[] = {
+    [WTR_CODE_LOAD] = WTRI_MEANS_CODE_LOAD,
+    [WTR_CODE_MOVE] = WTRI_MEANS_CODE_MOVE,
+    [WTR_CODE_UNLOAD] = WTRI_MEANS_CODE_UNLOAD,
+    [WTR_CODE_RUN] = WTRI_MEANS_CODE_RUN,
 };
 
 enum wtri_code_role wtri_code_role_of(const struct wtri_definition *definition)
 {
-    for (unsigned event = WTR_CODE_LOAD; event <= WTR_CODE_UNLOAD; event++)
-        if (strcmp(definition->groups, "code") == 0 &&
-            strcmp(definition->name, events[event].name) == 0 &&
-            strcmp(definition->format, events[event].format) == 0)
-            return WTRI_CODE_LOAD + event;
-    return WTRI_CODE_NONE;
+    /* A mapping begins with the arguments of a load, and is kept like one. */
+    static const uint8_t roles[WTRI_MEANINGS] = {[WTRI_MEANS_MAP] = WTRI_CODE_LOAD,
+                                                 [WTRI_MEANS_CODE_LOAD] = WTRI_CODE_LOAD,
+                                                 [WTRI_MEANS_CODE_MOVE] = WTRI_CODE_MOVE,
+                                                 [WTRI_MEANS_CODE_UNLOAD] = WTRI_CODE_UNLOAD};
+    return roles[wtri_meaning_of(definition)];
 }
 
 int wtr_code_register(const char *component, uint32_t level, wtr_code **out)
 {
     wtr_tracepoint *points[WTRI_COUNT(events)];
     for (size_t i = 0; i < WTRI_COUNT(events); i++) {
+        const struct wtri_definition known = wtri_perf_definition(events[i]);
         const wtr_definition definition = {.size = sizeof definition,
                                            .component = component,
-                                           .name = events[i].name,
-                                           .format = events[i].format,
-                                           .groups = "code",
+                                           .name = known.name,
+                                           .format = known.format,
+                                           .groups = known.groups,
                                            .level = level};
         const int error = wtr_tracepoint_register(&definition, out ? &points[i] : NULL);
         if (error || !out)

@@ -57,7 +57,7 @@ static int adopt_clock(void)
     const bool is_observed = has_subscriptions();
     sigset_t saved;
     wtri_lock(&saved);
-    bool is_late = is_observed || wtri_process.has_recorded;
+    bool is_late = is_observed || wtri_process.has_recorded || wtri_process.collector.horizon != 0;
     wtri_unlock(&saved);
     if (!is_late) {
         wtri_outputs_finish();
@@ -77,6 +77,8 @@ static int adopt_clock(void)
 static int stop_engine(void)
 {
     wtri_control_end();
+    if (!wtri_collector_stop())
+        return wtri_fail(-ETIMEDOUT, "the thread of sample= and kernel= is making no progress");
     wtri_record_counts(false);
     wtri_writers_rename();
     wtri_configure_shut_down();

@@ -143,6 +143,13 @@ static int set_triggers(struct wtri_options *options, struct wtri_span value, si
     return wtri_triggers_parse(options, value);
 }
 
+static int set_sources(struct wtri_options *options, struct wtri_span value, size_t is_sampled)
+{
+    options->requests.sources = true;
+    return is_sampled ? wtri_sources_add_sampled(&options->sources, value)
+                      : wtri_sources_add_traced(&options->sources, value);
+}
+
 static int set_properties(struct wtri_options *options, struct wtri_span value, size_t unused)
 {
     (void)unused;
@@ -190,6 +197,10 @@ static const struct option {
     {"trigger", set_triggers, 0, "tpnid{shop.sold,snap}", false,
      "act on hits; also group{NAME,ACTION} and slow{SPEC,DURATION,ACTION}"},
     {"sleeptime", set_time, FIELD(sleep_time), "30s", false, "for the action sleep"},
+    {"sample", set_sources, true, "cpu-clock@f1000", false,
+     "sample EVENT[:p|:pp|:ppp|:P][@PERIOD|@fHERTZ], {EVENT,callchain} or none"},
+    {"kernel", set_sources, false, "sched:sched_switch", false,
+     "record a kernel event, {EVENT,FILTER}, switches or none"},
     {"control", set_flag, FIELD(control), NULL, true, "accept wraptrace ctl"},
     {"properties", set_properties, 0, "trace.properties", true, "read options from a file"},
     {"what", set_flag, FIELD(requests.what), NULL, true, "print the options in force"},

@@ -3,6 +3,7 @@
 #define WTRI_OPTIONS_H
 
 #include "option_text.h"
+#include "perf/sources.h"
 
 #include "core/text.h"
 
@@ -57,10 +58,11 @@ struct wtri_options {
     bool keep, fatal_assert, control;
     struct wtri_output_option outputs[WTRI_OUTPUT_KINDS];
     struct wtri_path persist, crash;
+    struct wtri_sources sources;
 
     /* What the latest string asks for once, and how it is being read. */
     struct wtri_requests {
-        bool suspend, resume, what, help;
+        bool suspend, resume, what, help, sources;
         bool outputs[WTRI_OUTPUT_KINDS];
         bool is_early; /* the host has had no chance to register its actions */
         bool is_in_file;

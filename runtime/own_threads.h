@@ -11,6 +11,10 @@ int wtri_thread_start(void *(*run)(void *), void *argument);
 void wtri_thread_begin(const char *name);
 void wtri_thread_end(void);
 
+/* The engine knows its threads by their names. This waits a little until all have theirs. */
+void wtri_await_thread_names(void);
+bool wtri_is_own_thread_name(const char *name);
+
 /* Gives such a thread an empty descriptor table, out of the host's reach. False if it cannot. */
 bool wtri_take_own_descriptors(void);
 

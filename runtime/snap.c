@@ -116,6 +116,7 @@ static int write_trace(struct snap *snap)
 /* A NULL `name` stands for the `crash=` file. */
 static int take_snap(const char *name)
 {
+    wtri_collector_flush(200 * WTRI_MILLISECOND);
     wtri_record_counts(true);
     wtri_writers_rename();
     struct snap *const snap = create();

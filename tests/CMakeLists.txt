@@ -41,6 +41,17 @@ foreach(version 1 2)
     target_link_libraries(plugin${version} PRIVATE wraptrace::wraptrace)
 endforeach()
 
+# What the tests of sampling look at. The kernel walks stacks by their frame pointers.
+add_executable(workload perf/workload.c)
+target_link_libraries(workload PRIVATE wraptrace::wraptrace Threads::Threads ${CMAKE_DL_LIBS})
+target_compile_options(workload PRIVATE -O0 -fno-omit-frame-pointer)
+target_link_options(workload PRIVATE LINKER:--build-id)
+foreach(name apple melon)
+    add_library(${name} MODULE perf/module.c)
+    target_compile_definitions(${name} PRIVATE SPIN=spin_${name})
+    target_link_options(${name} PRIVATE LINKER:--build-id)
+endforeach()
+
 pkg_check_modules(criterion REQUIRED IMPORTED_TARGET criterion)
 file(GLOB test_sources CONFIGURE_DEPENDS */*_test.c)
 add_executable(tests ${test_sources} support/ledger.c support/support.c)

@@ -79,6 +79,13 @@ bool wtri_event_format_id(const char *text, uint32_t *id)
     return at && take_number(&at, id);
 }
 
+size_t wtri_event_format_fit(const char *text)
+{
+    const size_t most = WTRI_ENTRY_MAX - 2048; /* the rest is for its names */
+    const char *const print = strstr(text, "\nprint fmt:");
+    return strlen(text) <= most ? strlen(text) : wtri_min(print ? (size_t)(print - text) : 0, most);
+}
+
 /* `*at` is just past "field:". */
 static const char *take_declaration(const char **at, struct declaration *out)
 {
@@ -190,15 +197,25 @@ static struct wtri_conversion conversion_for(const struct declaration *declarati
     return conversion;
 }
 
-/* Only the print format tells a dynamic string from a buffer that was declared as char[]. */
-static bool is_printed_as_string(const char *text, struct words name)
+static bool is_passed_to(const char *text, const char *call, struct words name)
 {
-    for (const char *at = text; (at = strstr(at, "_str(")); at++) {
-        const char *const argument = at + strlen("_str(");
-        if (strncmp(argument, name.start, size_of(name)) == 0 && argument[size_of(name)] == ')')
+    for (const char *at = text; (at = strstr(at, call)); at++) {
+        const char *const argument = at + strlen(call);
+        if (strncmp(argument, name.start, size_of(name)) == 0 &&
+            !wtri_is_word_character(argument[size_of(name)]))
             return true;
     }
     return false;
+}
+
+/* Only the print format tells a dynamic string from a buffer that was declared as char[]. */
+static enum wtri_ending ending_of(const char *text, struct words name,
+                                  enum wtri_placement placement)
+{
+    if (placement < WTRI_PLACED_DATA_LOC || is_passed_to(text, "_str(", name))
+        return WTRI_ENDS_AT_FIRST_NUL;
+    return is_passed_to(text, "_dynamic_array(", name) ? WTRI_ENDS_WITH_FIELD
+                                                       : WTRI_ENDS_AT_FINAL_NUL;
 }
 
 static struct wtri_event_field field_for(const char *text, const struct declaration *declaration,
@@ -214,8 +231,7 @@ static struct wtri_event_field field_for(const char *text, const struct declarat
         .size = declaration->size,
         .conversion = conversion_for(declaration, placement, long_size),
         .placement = (uint8_t)placement,
-        .may_hold_nuls =
-            placement >= WTRI_PLACED_DATA_LOC && !is_printed_as_string(text, declaration->name),
+        .ending = (uint8_t)ending_of(text, declaration->name, placement),
     };
     memcpy(field.name, declaration->name.start,
            wtri_min(size_of(declaration->name), sizeof field.name - 1));
@@ -312,8 +328,11 @@ struct wtri_cursor wtri_event_field_bytes(const struct wtri_event_field *field,
     struct wtri_cursor bytes = locate(field, parts);
     if (field->conversion.type == WTRI_TYPE_ARRAY)
         bytes.left -= bytes.left % (field->conversion.bits / 8U);
-    else if (field->conversion.type == WTRI_TYPE_STRING && bytes.left > 0)
-        bytes.left = field->may_hold_nuls ? bytes.left - (bytes.at[bytes.left - 1] == '\0')
-                                          : strnlen((const char *)bytes.at, bytes.left);
+    if (field->conversion.type != WTRI_TYPE_STRING || bytes.left == 0)
+        return bytes;
+    if (field->ending == WTRI_ENDS_AT_FIRST_NUL)
+        bytes.left = strnlen((const char *)bytes.at, bytes.left);
+    else if (field->ending == WTRI_ENDS_AT_FINAL_NUL)
+        bytes.left -= bytes.at[bytes.left - 1] == '\0';
     return bytes;
 }

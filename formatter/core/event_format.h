@@ -23,12 +23,19 @@ enum wtri_placement {
     WTRI_PLACED_CHAIN
 };
 
+/* Where the text of a char array ends, if not with the field. */
+enum wtri_ending {
+    WTRI_ENDS_AT_FIRST_NUL,
+    WTRI_ENDS_AT_FINAL_NUL,
+    WTRI_ENDS_WITH_FIELD
+};
+
 struct wtri_event_field {
     char name[64];
     uint32_t offset, size;
     struct wtri_conversion conversion; /* for an array, `bits` and `letter` are an element's */
     uint8_t placement;                 /* enum wtri_placement */
-    bool may_hold_nuls;
+    uint8_t ending;                    /* enum wtri_ending */
 };
 
 /* The fields that are arguments: all but the common_ ones. */
@@ -52,6 +59,9 @@ const char *wtri_event_format_line(const char *text, const char *key);
 
 /* The event's id in the kernel that the text is from. False if it has none. */
 bool wtri_event_format_id(const char *text, uint32_t *id);
+
+/* How much of the text to keep in a catalog entry: all, or else all before the print format. */
+size_t wtri_event_format_fit(const char *text);
 
 struct wtri_event_parts {
     struct wtri_cursor raw, chain; /* `raw` has failed if the record is malformed */

@@ -4,6 +4,7 @@
 
 #include "core/escape.h"
 #include "output/outlet.h"
+#include "symbols/symbols.h"
 
 struct wtri_printer;
 
@@ -14,13 +15,15 @@ struct wtri_printer;
 typedef void (*wtri_style_fn)(struct wtri_printer *printer, const wtr_record *record,
                               struct wtri_text *out);
 
+/* The options of these two are a wtri_kernel_style, or NULL. */
 void wtri_style_text(struct wtri_printer *printer, const wtr_record *record, struct wtri_text *out);
 void wtri_style_json(struct wtri_printer *printer, const wtr_record *record, struct wtri_text *out);
 
-/* What a line takes from those before it. */
+/* What a line takes from those before it, and from the reader. */
 struct wtri_line_place {
     unsigned depth;
     bool is_new_thread;
+    const struct wtri_history *history; /* for a sample, or NULL */
 };
 
 struct wtri_printer {
@@ -29,6 +32,7 @@ struct wtri_printer {
     wtri_style_fn style;
     const void *options; /* of the style, if it has any */
     bool colour, indent, reverse;
+    struct wtri_symbols *symbols; /* of the reader whose latest record is printed, or NULL */
 
     struct wtri_map depths;       /* of open entries, by stream */
     uint64_t lines, tid;          /* so far; of the latest */
@@ -55,8 +59,11 @@ static inline struct wtri_line_place wtri_printer_place(struct wtri_printer *pri
 {
     const bool is_new_thread = (printer->lines++ == 0) | (record->thread->tid != printer->tid);
     printer->tid = record->thread->tid;
-    return (struct wtri_line_place){printer->indent ? wtri_printer_track_depth(printer, record) : 0,
-                                    is_new_thread};
+    const bool is_sample = record->tracepoint->definition.kind == WTR_KIND_SAMPLE;
+    return (struct wtri_line_place){
+        printer->indent ? wtri_printer_track_depth(printer, record) : 0, is_new_thread,
+        WTRI_UNLIKELY(is_sample) && printer->symbols ? wtri_symbols_history(printer->symbols)
+                                                     : NULL};
 }
 
 static inline void wtri_print_at(struct wtri_printer *printer, const wtr_record *record,

@@ -1,0 +1,136 @@
+#include "perf/mappings.h"
+
+#include "arena.h"
+#include "heap.h"
+#include "perf/tracefs.h"
+#include "process.h"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    SEGMENTS_MAX = 64,
+    NOTES_MAX = 4096
+};
+
+static void log_record(enum wtri_meaning meaning, const uint64_t *words)
+{
+    const struct wtri_point *const point = wtri_perf_point(wtri_perf_definition(meaning));
+    if (!point || !wtri_code_log_write(point, words))
+        wtri_count_unrecorded();
+}
+
+static size_t find_in_notes(struct wtri_cursor notes, size_t alignment, uint8_t *id)
+{
+    while (notes.left > 0) {
+        const size_t name_size = wtri_take32(&notes);
+        const size_t size = wtri_take32(&notes);
+        const uint32_t type = wtri_take32(&notes);
+        const uint8_t *const name = wtri_take_bytes(
+            &notes, wtri_round_up(sizeof(Elf64_Nhdr) + name_size, alignment) - sizeof(Elf64_Nhdr));
+        const uint8_t *const bytes = wtri_take_bytes(&notes, wtri_round_up(size, alignment));
+        if (!notes.failed && type == NT_GNU_BUILD_ID && name_size == sizeof ELF_NOTE_GNU &&
+            memcmp(name, ELF_NOTE_GNU, name_size) == 0)
+            return (size_t)(wtri_store_bytes(id, bytes, wtri_min(size, WTRI_BUILD_ID_MAX)) - id);
+    }
+    return 0;
+}
+
+static size_t find_in_file(int fd, uint8_t *id)
+{
+    Elf64_Ehdr header;
+    Elf64_Phdr segment;
+    uint8_t notes[NOTES_MAX];
+    size_t size = 0;
+    if (pread(fd, &header, sizeof header, 0) != sizeof header ||
+        memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_phentsize != sizeof segment)
+        return 0;
+    for (size_t i = 0; size == 0 && i < wtri_min(header.e_phnum, SEGMENTS_MAX); i++) {
+        const off_t place = (off_t)(header.e_phoff + i * sizeof segment);
+        if (pread(fd, &segment, sizeof segment, place) != sizeof segment ||
+            segment.p_type != PT_NOTE)
+            continue;
+        const ssize_t count =
+            pread(fd, notes, wtri_min(segment.p_filesz, sizeof notes), (off_t)segment.p_offset);
+        if (count > 0)
+            size = find_in_notes(wtri_cursor_over(notes, (size_t)count),
+                                 segment.p_align == 8 ? 8 : 4, id);
+    }
+    return size;
+}
+
+/* From the file, since the host may unmap the memory at any time. Returns its size, or 0. */
+static size_t read_build_id(const char *path, uint8_t id[WTRI_BUILD_ID_MAX])
+{
+    struct stat status;
+    if (*path != '/' || stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return 0;
+    const int fd = wtri_open(path, O_RDONLY | O_NONBLOCK);
+    if (fd < 0)
+        return 0;
+    const size_t size = find_in_file(fd, id);
+    wtri_close(fd);
+    return size;
+}
+
+bool wtri_mapping_is_module(struct wtri_cursor path)
+{
+    return (path.left > 1 && path.at[0] == '/' && path.at[1] != '/') ||
+           (path.left == strlen("[vdso]") && memcmp(path.at, "[vdso]", path.left) == 0);
+}
+
+void wtri_mapping_record(const struct wtri_perf_event *mapping, uint64_t since)
+{
+    uint8_t id[WTRI_BUILD_ID_MAX];
+    const size_t id_size = read_build_id((const char *)mapping->name.at, id);
+    log_record(WTRI_MEANS_MAP,
+               (const uint64_t[]){mapping->address, mapping->size, (uintptr_t)mapping->name.at,
+                                  id_size, (uintptr_t)id, mapping->offset, since});
+}
+
+static char *next_field(char *at)
+{
+    at += strcspn(at, " ");
+    return at + strspn(at, " ");
+}
+
+/* START-END PERMISSIONS OFFSET DEVICE INODE PATH */
+static void record_line(char *line, uint64_t since)
+{
+    char *const permissions = next_field(line);
+    char *const offset = next_field(permissions);
+    const char *const path = next_field(next_field(next_field(offset)));
+    struct wtri_perf_event mapping = {.address = strtoull(line, &line, 16),
+                                      .offset = strtoull(offset, NULL, 16),
+                                      .name = wtri_cursor_over(path, strlen(path))};
+    if (!wtri_mapping_is_module(mapping.name) || permissions[2] != 'x')
+        return;
+    mapping.size = strtoull(line + 1, NULL, 16) - mapping.address;
+    wtri_mapping_record(&mapping, since);
+}
+
+void wtri_mappings_record_all(uint64_t since)
+{
+    struct wtri_buffer text = {0};
+    /* /proc/self has none once the main thread has ended. */
+    const int error = wtri_read_text("/proc/thread-self/maps", &text);
+    if (error)
+        wtri_report("samples will have no function names: cannot read /proc/thread-self/maps: %s",
+                    wtri_strerror(error));
+    for (char *rest = error ? NULL : (char *)text.bytes; rest;)
+        record_line(strsep(&rest, "\n"), since);
+    if (text.bytes)
+        wtri_buffer_free(&text, wtri_heap());
+}
+
+void wtri_sampling_record(const struct wtri_event *event)
+{
+    const struct perf_event_attr *const attr = &event->attr;
+    log_record(WTRI_MEANS_SAMPLING,
+               (const uint64_t[]){(uintptr_t)event->name, (uintptr_t)event->precise_asked,
+                                  attr->precise_ip, attr->freq ? 0 : attr->sample_period,
+                                  attr->freq ? attr->sample_freq : 0, !attr->exclude_kernel});
+}

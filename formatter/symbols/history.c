@@ -138,6 +138,7 @@ static bool take_move(struct wtri_history *history, struct life *life, uint64_t 
 bool wtri_history_add(struct wtri_history *history, const wtr_record *record)
 {
     const struct wtri_tracepoint *const tracepoint = record->tracepoint;
+    history->may_lack_code |= record->lost > 0 && record->thread->tid == 0;
     if (WTRI_LIKELY(tracepoint->meaning < WTRI_MEANS_MAP))
         return true;
     struct wtri_value args[WTRI_ARGS_MAX] = {0};
@@ -145,7 +146,11 @@ bool wtri_history_add(struct wtri_history *history, const wtr_record *record)
         if (!wtri_record_value(record, i, &args[i]))
             return true;
     const uint32_t pid = record->thread->pid;
-    const uint64_t ticks = record->ticks;
+    const uint64_t ticks = tracepoint->meaning == WTRI_MEANS_MAP
+                               ? wtri_min(args[5].word, record->ticks)
+                               : record->ticks;
+    if (!wtri_buffer_append(&history->changes, &ticks, sizeof ticks, &wtri_libc_allocator))
+        return false;
     struct life *life = latest_life(history, pid);
     if (!life && !(life = begin_life(history, pid, 0, NULL)))
         return false;
@@ -169,8 +174,19 @@ bool wtri_history_add(struct wtri_history *history, const wtr_record *record)
     }
 }
 
+static int compare_ticks(const void *first, const void *second)
+{
+    const uint64_t a = *(const uint64_t *)first;
+    const uint64_t b = *(const uint64_t *)second;
+    return (a > b) - (a < b);
+}
+
 void wtri_history_index(struct wtri_history *history)
 {
+    const struct wtri_buffer *const changes = &history->changes;
+    if (history->sorted_size < changes->size)
+        qsort(changes->bytes, changes->size / sizeof(uint64_t), sizeof(uint64_t), compare_ticks);
+    history->sorted_size = changes->size;
     for (struct life *life = wtri_table_front(&history->lives); life;
          life = wtri_table_next(life)) {
         wtri_regions_index(&life->mappings);
@@ -188,6 +204,7 @@ void wtri_history_free(struct wtri_history *history)
     wtri_table_free(&history->lives);
     wtri_table_free(&history->processes);
     wtri_table_free(&history->loaded);
+    wtri_buffer_free(&history->changes, &wtri_libc_allocator);
 }
 
 static const struct wtri_code_region *find_mapping(const struct life *life, uint64_t address,
@@ -212,6 +229,14 @@ static const struct wtri_code_region *find_in(const struct life *life, uint64_t 
     return late ? late : mapping ? mapping : wtri_regions_first(&life->mappings, address);
 }
 
+static const struct life *life_at(const struct wtri_history *history, uint32_t pid, uint64_t ticks)
+{
+    const struct life *life = latest_life(history, pid);
+    while (life && life->from > ticks)
+        life = life->earlier;
+    return life;
+}
+
 const struct wtri_code_region *wtri_history_find(const struct wtri_history *history, uint32_t pid,
                                                  uint64_t address, uint64_t ticks)
 {
@@ -220,11 +245,33 @@ const struct wtri_code_region *wtri_history_find(const struct wtri_history *hist
                                                    .name = "[kernel]"};
     if (address >= KERNEL_START)
         return &kernel;
-    const struct life *life = latest_life(history, pid);
-    while (life && life->from > ticks)
-        life = life->earlier;
+    const struct life *const life = life_at(history, pid, ticks);
     const struct wtri_code_region *const region = life ? find_in(life, address, ticks) : NULL;
     return region ? region : find_mapping(latest_life(history, KERNEL_PID), address, ticks);
+}
+
+struct wtri_epoch wtri_history_epoch(const struct wtri_history *history, uint64_t ticks)
+{
+    const uint64_t *const changes = (const uint64_t *)history->changes.bytes;
+    const size_t count = history->sorted_size / sizeof *changes;
+    size_t past = 0;
+    for (size_t end = count; past < end;) {
+        const size_t middle = past + (end - past) / 2;
+        if (changes[middle] <= ticks)
+            past = middle + 1;
+        else
+            end = middle;
+    }
+    return (struct wtri_epoch){past + 1, past > 0 ? changes[past - 1] : 0,
+                               past < count ? changes[past] - 1 : UINT64_MAX};
+}
+
+const struct wtri_code_region *wtri_history_overlap(const struct wtri_history *history,
+                                                    uint32_t pid, uint64_t start, uint64_t size,
+                                                    uint64_t ticks)
+{
+    const struct life *const life = life_at(history, pid, ticks);
+    return life ? wtri_regions_overlap(&life->code, start, size, ticks) : NULL;
 }
 
 static void look_into_module(struct wtri_location *location, uint64_t address)

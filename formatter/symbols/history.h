@@ -15,6 +15,9 @@ struct wtri_history {
     struct wtri_table processes; /* from a pid to its latest life */
     struct wtri_table loaded;    /* from a life and an address to the code that starts there */
     uint64_t regions;
+    struct wtri_buffer changes; /* the ticks at which something came or went */
+    size_t sorted_size;         /* of those */
+    bool may_lack_code;         /* there is a loss that could have been of code events */
 };
 
 /* Takes any record, oldest first. False for no memory. */
@@ -31,6 +34,19 @@ void wtri_history_free(struct wtri_history *history);
  */
 const struct wtri_code_region *wtri_history_find(const struct wtri_history *history, uint32_t pid,
                                                  uint64_t address, uint64_t ticks);
+
+/* A stretch of ticks within which that gives one answer for each pid and address. */
+struct wtri_epoch {
+    uint64_t number; /* from 1 */
+    uint64_t first, last;
+};
+
+struct wtri_epoch wtri_history_epoch(const struct wtri_history *history, uint64_t ticks);
+
+/* Generated code that was live at `ticks` in the range, other than at its start; or NULL. */
+const struct wtri_code_region *wtri_history_overlap(const struct wtri_history *history,
+                                                    uint32_t pid, uint64_t start, uint64_t size,
+                                                    uint64_t ticks);
 
 struct wtri_location {
     const struct wtri_code_region *region; /* NULL if the address is unknown */

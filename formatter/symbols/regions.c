@@ -8,7 +8,7 @@
 
 struct node {
     struct wtri_code_region *region;
-    uint64_t last_address, earliest, latest;
+    uint64_t last_address, earliest, latest, last_until;
 };
 
 struct search {
@@ -60,6 +60,7 @@ static struct node bound(struct node *nodes, size_t count)
                                   wtri_max(left.last_address, right.last_address));
     root->earliest = wtri_min(own->from, wtri_min(left.earliest, right.earliest));
     root->latest = wtri_max(own->from, wtri_max(left.latest, right.latest));
+    root->last_until = wtri_max(own->until, wtri_max(left.last_until, right.last_until));
     return *root;
 }
 
@@ -83,6 +84,24 @@ static void visit(struct search *search, const struct node *nodes, size_t count)
         visit(search, root + 1, count - count / 2 - 1);
     if (!search->wants_first)
         visit(search, nodes, count / 2);
+}
+
+static const struct wtri_code_region *overlap(const struct node *nodes, size_t count,
+                                              uint64_t start, uint64_t size, uint64_t ticks)
+{
+    if (count == 0)
+        return NULL;
+    const struct node *const root = &nodes[count / 2];
+    const struct wtri_code_region *const own = root->region;
+    if (root->last_address <= start || root->earliest > ticks || root->last_until <= ticks)
+        return NULL;
+    const struct wtri_code_region *const left = overlap(nodes, count / 2, start, size, ticks);
+    if (left || (own->start >= start && own->start - start >= size))
+        return left;
+    if (own->from <= ticks && ticks < own->until && own->start != start &&
+        own->size > (own->start < start ? start - own->start : 0))
+        return own;
+    return overlap(root + 1, count - count / 2 - 1, start, size, ticks);
 }
 
 /* NOLINTEND(misc-no-recursion) */
@@ -112,6 +131,14 @@ const struct wtri_code_region *wtri_regions_first(const struct wtri_regions *reg
                                                   uint64_t address)
 {
     return find(regions, (struct search){address, UINT64_MAX, true, NULL});
+}
+
+const struct wtri_code_region *wtri_regions_overlap(const struct wtri_regions *regions,
+                                                    uint64_t start, uint64_t size, uint64_t ticks)
+{
+    return size > 0 ? overlap((const struct node *)regions->nodes.bytes, regions->indexed, start,
+                              size, ticks)
+                    : NULL;
 }
 
 void wtri_regions_free(struct wtri_regions *regions)

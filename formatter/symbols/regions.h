@@ -49,6 +49,10 @@ const struct wtri_code_region *wtri_regions_latest(const struct wtri_regions *re
 const struct wtri_code_region *wtri_regions_first(const struct wtri_regions *regions,
                                                   uint64_t address);
 
+/* One that was there at `ticks` and shares an address with the range, but not its start. */
+const struct wtri_code_region *wtri_regions_overlap(const struct wtri_regions *regions,
+                                                    uint64_t start, uint64_t size, uint64_t ticks);
+
 void wtri_regions_free(struct wtri_regions *regions);
 
 #endif

@@ -1,0 +1,112 @@
+#include "analyze/tools/tools.h"
+#include "cli/target.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static const struct tool {
+    const char *name;
+    int (*run)(struct wtri_analysis *analysis);
+    bool takes_function;
+    bool prints_as_it_reads;
+} tools[] = {
+    {"opcode-mix", wtri_opcode_mix, false, false},
+    {"annotate", wtri_annotate, true, false},
+    {"view", wtri_view, false, true},
+    {"invariants", wtri_invariants, false, false},
+};
+
+static enum status take_flags(const struct arguments *arguments, struct wtri_analysis *analysis)
+{
+    const char *const *const flags = arguments->flags;
+    const char *const sysroot = flags[FLAG_SYSROOT];
+    uint64_t jobs = 0;
+    struct stat status;
+    if (take_count(arguments, FLAG_JOBS, &jobs) != STATUS_FINE)
+        return STATUS_UNUSABLE;
+    if (flags[FLAG_JOBS] && jobs == 0)
+        return complain("--jobs must be at least 1");
+    if (sysroot && stat(sysroot, &status) != 0)
+        return complain("--sysroot %s: %s", sysroot, strerror(errno));
+    if (sysroot && !S_ISDIR(status.st_mode))
+        return complain("--sysroot %s: %s", sysroot, strerror(ENOTDIR));
+    analysis->options = (wtr_analysis_options){sizeof analysis->options, sysroot, jobs};
+    analysis->page.is_json = flags[FLAG_JSON] != NULL;
+    analysis->is_picked = flags[FLAG_SELECT] || flags[FLAG_WHERE];
+    for (unsigned flag = FLAG_SELECT; flag <= FLAG_LIMIT; flag++)
+        analysis->is_sliced |= flags[flag] != NULL;
+    return STATUS_FINE;
+}
+
+static enum status analyse(const struct tool *tool, const struct arguments *arguments,
+                           const struct target *target, struct wtri_analysis *analysis)
+{
+    if (open_inputs(arguments, &analysis->reader) != STATUS_FINE)
+        return STATUS_UNUSABLE;
+    /* A report waits until the progress line is gone, and until it is known to be whole. */
+    struct wtri_outlet *const outlet = &analysis->page.printer.outlet;
+    *outlet = (struct wtri_outlet){.fd = target->fd, .is_held = true};
+    analysis->on_progress = tool->prints_as_it_reads && isatty(target->fd) ? NULL : progress_update;
+    wtri_reader_on_pass(analysis->reader, analysis->on_progress);
+    const int error = tool->run(analysis);
+    progress_clear();
+    enum status status = analysis->is_broken || wtr_reader_damage(analysis->reader) > 0
+                             ? STATUS_DAMAGED
+                             : STATUS_FINE;
+    if (error && !outlet->error)
+        status = complain("%s", wtr_reader_error_message());
+    if (error && !tool->prints_as_it_reads)
+        outlet->bytes.size = 0;
+    const int writing = wtri_printer_close(&analysis->page.printer);
+    if (writing && writing != -EPIPE)
+        status = complain("%s: %s", target->name, strerror(-writing));
+    wtr_reader_close(analysis->reader);
+    return status;
+}
+
+static enum status run(const struct arguments *given)
+{
+    const struct tool *tool = tools;
+    while (tool < tools + WTRI_COUNT(tools) && strcmp(tool->name, given->operands[0]) != 0)
+        tool++;
+    if (tool == tools + WTRI_COUNT(tools))
+        return complain("unknown tool '%s'; there are opcode-mix, annotate, view and invariants",
+                        given->operands[0]);
+    struct wtri_analysis analysis = {0};
+    struct arguments arguments = *given;
+    arguments.operands++;
+    if (--arguments.operand_count == 0)
+        return complain("the input is missing; usage: wraptrace analyze %s", given->verb->usage);
+    if (tool->takes_function && arguments.operand_count > 1)
+        analysis.function = arguments.operands[--arguments.operand_count];
+    struct target target;
+    if (take_flags(&arguments, &analysis) != STATUS_FINE ||
+        target_open(&target, arguments.flags[FLAG_OUTPUT], false, &arguments) != STATUS_FINE)
+        return STATUS_UNUSABLE;
+    const enum status status = analyse(tool, &arguments, &target, &analysis);
+    const enum status closing = target_close(&target, status != STATUS_UNUSABLE);
+    return closing == STATUS_FINE ? status : closing;
+}
+
+const struct verb verb_analyze = {
+    .name = "analyze",
+    .summary = "show which instructions ran, or check a trace's invariants",
+    .usage = "TOOL [OPTION...] INPUT... [FUNCTION]",
+    .operand = "the tool",
+    .description =
+        "Decodes the instructions that samples and code_run records point to. Their bytes come\n"
+        "from the trace's code events, else from the module files. The tools:\n"
+        "\n"
+        "  opcode-mix  counts instructions by mnemonic and category\n"
+        "  annotate    disassembles the hot functions, with each instruction's share; the last of\n"
+        "              several operands is a FUNCTION: a name, a glob or a part of a name\n"
+        "  view        lists the records with their instructions\n"
+        "  invariants  checks addresses, code ranges and nesting, and exits 1 if one is wrong",
+    .examples = "  wraptrace analyze opcode-mix app.wtr\n"
+                "  wraptrace analyze annotate app.wtr parse_header\n"
+                "  wraptrace analyze invariants --json app.wtr | jq '.violations[]'\n",
+    .flags = FLAGS_READING | FLAG_BIT(FLAG_OUTPUT) | FLAG_BIT(FLAG_JSON) | FLAG_BIT(FLAG_JOBS) |
+             FLAG_BIT(FLAG_SYSROOT),
+    .run = run,
+};

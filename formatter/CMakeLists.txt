@@ -43,3 +43,5 @@ function(wtr_command name export_name main)
 endfunction()
 wtr_command(wraptrace command cli/main.c)
 wtr_command(wraptrace-traceformat traceformat cli/traceformat_main.c)
+
+add_subdirectory(analyze)

@@ -24,6 +24,8 @@ enum flag {
     FLAG_LINES,
     FLAG_FOLLOW,
     FLAG_COLOR,
+    FLAG_JOBS,
+    FLAG_SYSROOT,
     FLAG_DAT,
     FLAG_SELECT,
     FLAG_THREAD,
@@ -61,7 +63,7 @@ struct verb {
 };
 
 extern const struct verb verb_record, verb_format, verb_tail, verb_list, verb_check, verb_stats,
-    verb_export, verb_ctl, verb_gen;
+    verb_export, verb_ctl, verb_gen, verb_analyze;
 
 /* flags.c. `argv[0]` is the verb. */
 enum status parse_arguments(const struct verb *verb, int argc, char **argv, struct arguments *out);

@@ -2,15 +2,15 @@
 
 #include <stdio.h>
 
-static const struct verb *const verbs[] = {&verb_record, &verb_format, &verb_tail,
-                                           &verb_list,   &verb_check,  &verb_stats,
-                                           &verb_export, &verb_ctl,    &verb_gen};
+static const struct verb *const verbs[] = {&verb_record, &verb_format, &verb_tail,   &verb_list,
+                                           &verb_check,  &verb_stats,  &verb_export, &verb_ctl,
+                                           &verb_gen,    &verb_analyze};
 
 static void print_overview(void)
 {
     printf("Usage: wraptrace VERB [OPTION...] ARGUMENT...\n\nVerbs:\n");
     for (size_t i = 0; i < WTRI_COUNT(verbs); i++)
-        printf("  %-8s%s\n", verbs[i]->name, verbs[i]->summary);
+        printf("  %-9s%s\n", verbs[i]->name, verbs[i]->summary);
     printf("\nAn input is a trace, a persist= file, a core file or an OMR .trc; '-' is standard "
            "input.\n"
            "Exit status: 0 fine; 1 damaged input or a failed check; 2 wrong usage or unreadable "

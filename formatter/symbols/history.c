@@ -274,6 +274,15 @@ const struct wtri_code_region *wtri_history_overlap(const struct wtri_history *h
     return life ? wtri_regions_overlap(&life->code, start, size, ticks) : NULL;
 }
 
+bool wtri_history_has_later_code(const struct wtri_history *history, uint32_t pid, uint64_t address,
+                                 uint64_t ticks)
+{
+    const struct life *const life = life_at(history, pid, ticks);
+    const struct wtri_code_region *const last =
+        life ? wtri_regions_latest(&life->code, address, UINT64_MAX) : NULL;
+    return last && last->from > ticks;
+}
+
 static void look_into_module(struct wtri_location *location, uint64_t address)
 {
     const struct wtri_code_region *const region = location->region;

@@ -48,6 +48,10 @@ const struct wtri_code_region *wtri_history_overlap(const struct wtri_history *h
                                                     uint32_t pid, uint64_t start, uint64_t size,
                                                     uint64_t ticks);
 
+/* Whether generated code is announced at `address` after `ticks`. */
+bool wtri_history_has_later_code(const struct wtri_history *history, uint32_t pid, uint64_t address,
+                                 uint64_t ticks);
+
 struct wtri_location {
     const struct wtri_code_region *region; /* NULL if the address is unknown */
     struct wtri_function function; /* at the process's addresses; the name is NULL if unknown */

@@ -5,12 +5,12 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 
-/* What text leaves out unless a function is asked for. */
+/* Unless a function is asked for, text has only so much. */
 enum {
     HOT_FUNCTIONS = 10,
-    WHOLE_SIZE_MAX =
-        512, /* of a larger function, only so many bytes around each hot instruction: */
-    CONTEXT_SIZE = 24
+    WHOLE_SIZE_MAX = 512, /* bytes; of a larger function it has excerpts */
+    EXCERPT_SHARE = 100,  /* around each instruction that has 1 in so many of its count */
+    EXCERPT_REACH = 24    /* bytes either way */
 };
 
 struct annotation {
@@ -70,14 +70,23 @@ static void put_line(struct wtri_page *page, const struct wtri_listed *listed, u
     wtri_page_printf(page, page->is_json ? "}" : "\n");
 }
 
+/* Whether a count of at least `least` is within reach. `*near` follows the offsets as they rise. */
+static bool is_in_excerpt(const struct wtri_count **near, const struct wtri_count *end,
+                          uint64_t least, uint64_t offset)
+{
+    while (*near < end && ((*near)->count < least || (*near)->spot.offset + EXCERPT_REACH < offset))
+        ++*near;
+    return *near < end && (*near)->spot.offset <= offset + EXCERPT_REACH;
+}
+
 /*
- * Data among the code can put a sweep out of step. An address that ran is surely the start of an
- * instruction, so the sweep never passes one by.
+ * With `least` of 0 it is whole. Data among the code can put a sweep out of step, but an address
+ * that ran is surely the start of an instruction, so the sweep never passes one by.
  */
-static int put_listing(struct wtri_page *page, struct profile profile, bool is_whole)
+static int put_listing(struct wtri_page *page, struct profile profile, uint64_t least)
 {
     const uint64_t size = wtr_function_size(profile.function);
-    uint64_t shown_until = 0;
+    const struct wtri_count *near = profile.hot;
     bool is_in_gap = false;
     for (uint64_t offset = 0; offset < size;) {
         struct wtri_listed listed;
@@ -87,17 +96,14 @@ static int put_listing(struct wtri_page *page, struct profile profile, bool is_w
             return error;
         const bool is_hot = profile.hot < profile.end && profile.hot->spot.offset == offset;
         const uint64_t count = is_hot ? profile.hot++->count : 0;
-        const uint64_t ahead =
-            (profile.hot < profile.end ? profile.hot->spot.offset : size) - offset;
-        shown_until = is_hot ? offset + CONTEXT_SIZE : shown_until;
-        const bool is_shown = is_whole || is_hot || offset < shown_until ||
-                              (profile.hot < profile.end && ahead <= CONTEXT_SIZE);
+        const bool is_shown = least == 0 || is_in_excerpt(&near, profile.end, least, offset);
         if (is_shown)
             put_line(page, &listed, count, profile.event);
         else if (!is_in_gap)
             wtri_page_printf(page, "%33s\n", "...");
         is_in_gap = !is_shown;
-        offset += listed.size > 0 ? wtri_min(listed.size, ahead) : ahead;
+        const uint64_t stop = profile.hot < profile.end ? profile.hot->spot.offset : size;
+        offset = listed.size > 0 ? offset + wtri_min(listed.size, stop - offset) : stop;
     }
     return 0;
 }
@@ -122,10 +128,10 @@ static int put_function(struct wtri_analysis *analysis, const struct wtri_count 
         wtri_page_name(page, name ? " in " : "  ", sum->spot.module);
         wtri_page_printf(page, "\n");
     }
-    const int error = !function ? 0
-                                : put_listing(page, profile,
-                                              page->is_json || analysis->function ||
-                                                  wtr_function_size(function) <= WHOLE_SIZE_MAX);
+    const bool is_whole = page->is_json || analysis->function || !function ||
+                          wtr_function_size(function) <= WHOLE_SIZE_MAX;
+    const uint64_t least = is_whole ? 0 : sum->count / EXCERPT_SHARE + 1;
+    const int error = function ? put_listing(page, profile, least) : 0;
     if (page->is_json)
         wtri_page_printf(page, "]}");
     return error;

@@ -23,7 +23,8 @@ static int mark(const wtr_instruction *instruction, void *entry, void *unused)
     const wtr_finding finding = wtr_instruction_finding(instruction);
     (void)unused;
     sweep->has_data = finding == WTR_FOUND_UNDECODABLE;
-    if (finding != WTR_FOUND_CODE)
+    /* Zeros would decode, but they are padding, or room that was announced before it was filled. */
+    if (finding != WTR_FOUND_CODE || (size >= 2 && wtri_load(bytes, 2) == 0))
         return 1;
     /* glibc jumps over the prefix while there is only one thread. */
     const uint8_t starts[WTRI_INSTRUCTION_MAX] = {1, *bytes == LOCK_PREFIX};

@@ -78,10 +78,23 @@ static int begin_shard(wtr_shard *handle, void *state, void *user)
     return wtr_cache_open(handle, &options, &shard->cache);
 }
 
-/* Counts it, and returns whether the record is to blame. A lost code event could be instead. */
-static bool score(struct shard *shard, enum wtri_invariant invariant, enum wtri_outcome outcome)
+/*
+ * A lost code event could explain anything. And a runtime's threads do not wait for it to announce
+ * their code, as its own code_run would, so a sample may be in code that the trace has only later.
+ */
+static bool has_excuse(const struct wtri_history *history, const wtr_record *record)
 {
-    if (outcome == WTRI_BROKEN && shard->history->may_lack_code)
+    struct wtri_sample sample;
+    return history->may_lack_code ||
+           (wtri_sample_take(record, &sample) &&
+            wtri_history_has_later_code(history, record->thread->pid, sample.ip, record->ticks));
+}
+
+/* Counts it, and returns whether the record is to blame. */
+static bool score(struct shard *shard, const wtr_record *record, enum wtri_invariant invariant,
+                  enum wtri_outcome outcome)
+{
+    if (outcome == WTRI_BROKEN && has_excuse(shard->history, record))
         outcome = WTRI_UNCHECKED;
     shard->score.counts[invariant][outcome]++;
     return outcome == WTRI_BROKEN;
@@ -94,12 +107,12 @@ static void check_overlap(struct shard *shard, const wtr_record *record)
     uint64_t size;
     if (wtr_record_arg_pointer(record, first, &address) != 0 ||
         wtr_record_arg_uint(record, first + 1, &size) != 0) {
-        score(shard, WTRI_NO_OVERLAP, WTRI_UNCHECKED);
+        score(shard, record, WTRI_NO_OVERLAP, WTRI_UNCHECKED);
         return;
     }
     const struct wtri_code_region *const other = wtri_history_overlap(
         shard->history, wtr_record_pid(record), address, size, wtr_record_ticks(record));
-    if (score(shard, WTRI_NO_OVERLAP, other ? WTRI_BROKEN : WTRI_HELD) && other)
+    if (score(shard, record, WTRI_NO_OVERLAP, other ? WTRI_BROKEN : WTRI_HELD) && other)
         wtri_verdict_blame(shard->verdict, WTRI_NO_OVERLAP, record,
                            "the %" PRIu64 " bytes at 0x%" PRIx64 " overlap the %" PRIu64
                            " at 0x%" PRIx64 " of %.300s",
@@ -126,7 +139,7 @@ static void check_boundaries(struct shard *shard, const wtr_record *record, cons
     else if (is_block && !starts_inside && last->address + last->length != end)
         outcome = WTRI_BROKEN;
     const struct entry *const place = starts_inside ? &ends->first : last;
-    if (score(shard, WTRI_BOUNDARY, outcome))
+    if (score(shard, record, WTRI_BOUNDARY, outcome))
         wtri_verdict_blame(shard->verdict, WTRI_BOUNDARY, record,
                            "%s0x%" PRIx64 " is inside an instruction of %.400s",
                            starts_inside ? "" : "its end at ", starts_inside ? place->address : end,
@@ -153,7 +166,7 @@ static int check(const wtr_record *record, void *state, void *user)
     if (error)
         return error;
     const struct entry *const entry = farthest;
-    if (score(shard, WTRI_KNOWN_CODE,
+    if (score(shard, record, WTRI_KNOWN_CODE,
               entry->finding == WTR_FOUND_UNKNOWN ? WTRI_BROKEN : WTRI_HELD))
         wtri_verdict_blame(shard->verdict, WTRI_KNOWN_CODE, record,
                            "0x%" PRIx64 " is in no module and no live code", entry->address);

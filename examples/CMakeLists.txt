@@ -9,3 +9,6 @@ target_link_libraries(latest PRIVATE wraptrace::reader)
 
 add_executable(fibers fibers.c)
 target_link_libraries(fibers PRIVATE wraptrace::wraptrace Threads::Threads)
+
+add_executable(lengths lengths.c)
+target_link_libraries(lengths PRIVATE wraptrace::reader)

@@ -6,6 +6,7 @@
 
 enum {
     WTRI_BATCH_RECORDS = 4096,
+    WTRI_BATCH_SHARDS = 256,
     WTRI_BATCH_BYTES = 1 << 20
 };
 
@@ -26,14 +27,15 @@ struct wtri_batch {
     /* One for each shard, in the order of their first records. */
     struct wtri_turn {
         struct wtri_batch_item *first, *last;
-    } turns[WTRI_BATCH_RECORDS];
+    } turns[WTRI_BATCH_SHARDS];
 };
 
 void wtri_batch_reset(struct wtri_batch *batch, uint64_t number);
 
 static inline bool wtri_batch_is_full(const struct wtri_batch *batch)
 {
-    return batch->count == WTRI_BATCH_RECORDS || batch->bytes.size >= WTRI_BATCH_BYTES;
+    return batch->count == WTRI_BATCH_RECORDS || batch->turn_count == WTRI_BATCH_SHARDS ||
+           batch->bytes.size >= WTRI_BATCH_BYTES;
 }
 
 /* It must not be full. False for no memory. */

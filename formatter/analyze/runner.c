@@ -1,7 +1,8 @@
 /*
  * The caller's thread reads one batch of records while the workers go through the one before, a
  * shard at a time. Between two batches it is alone, and begins and ends shards. Where a batch ends
- * follows from the records only, so no callback can tell how many workers there are.
+ * follows from the records only, so nothing that a callback is given depends on the number of
+ * workers.
  */
 #include "analyze/batch.h"
 #include "analyze/crew.h"
@@ -13,8 +14,8 @@
 #include <stdlib.h>
 
 enum {
-    SHARDS_MAX = WTRI_BATCH_RECORDS, /* no fewer, or one could end with records still to come */
-    CACHES_MAX = 64 << 20,           /* bytes, in all shards */
+    SHARDS_MAX = 4096,
+    CACHES_MAX = 32 << 20, /* bytes, in all shards */
     MESSAGE_SIZE = 1024
 };
 
@@ -37,6 +38,7 @@ struct run {
     struct wtri_buffer notices;          /* strings that wait for it */
 
     struct wtri_table shards; /* the least recently used in front */
+    size_t caches_size;       /* of them all */
     struct wtri_batch batches[2], *current;
     bool is_read;
     struct failure reading; /* it counts once the records before it are done */
@@ -67,7 +69,7 @@ int wtri_tagged_copy(void *out, size_t size, const void *given, const char *type
     return 0;
 }
 
-/* Before a callback, so that an old message is not taken for its own. */
+/* So that it is not taken for that of a later callback, which may fail without one. */
 static void forget_message(void)
 {
     if (*wtr_reader_error_message())
@@ -205,28 +207,38 @@ static bool begin_shards(struct run *run)
     return true;
 }
 
-static void end_shards(struct run *run, size_t kept)
+static void end_idlest_shard(struct run *run)
 {
-    while (run->shards.count > kept) {
-        wtr_shard *const shard = wtri_table_front(&run->shards);
-        if (shard->has_begun && run->tool.shard_end)
-            note(&run->failure, run->tool.shard_end(shard->state, run->tool.user), NULL);
-        wtri_caches_free(shard);
-        free(shard->state);
-        wtri_table_remove(&run->shards, shard);
-    }
+    wtr_shard *const shard = wtri_table_front(&run->shards);
+    if (shard->has_begun && run->tool.shard_end)
+        note(&run->failure, run->tool.shard_end(shard->state, run->tool.user), NULL);
+    run->caches_size -= shard->caches_size;
+    wtri_caches_free(shard);
+    free(shard->state);
+    wtri_table_remove(&run->shards, shard);
 }
 
-/* Those of the shards that have been idle longest go first. */
-static void bound_caches(struct run *run)
+static void count_caches(struct run *run, wtr_shard *shard)
 {
-    size_t size = 0;
-    for (wtr_shard *shard = wtri_table_front(&run->shards); shard; shard = wtri_table_next(shard))
-        size += wtri_caches_size(shard);
-    for (wtr_shard *shard = wtri_table_front(&run->shards); size > CACHES_MAX;
+    run->caches_size -= shard->caches_size;
+    shard->caches_size = wtri_caches_size(shard);
+    run->caches_size += shard->caches_size;
+}
+
+/*
+ * A tool's own state tends to grow with its caches, so ending a shard frees more than clearing
+ * those. But the shards of the next batch, which are at the back, must stay.
+ */
+static void bound_memory(struct run *run)
+{
+    for (size_t i = 0; i < run->current->turn_count; i++)
+        count_caches(run, run->current->turns[i].first->shard);
+    while (run->shards.count > (run->caches_size > CACHES_MAX ? WTRI_BATCH_SHARDS : SHARDS_MAX))
+        end_idlest_shard(run);
+    for (wtr_shard *shard = wtri_table_front(&run->shards); run->caches_size > CACHES_MAX;
          shard = wtri_table_next(shard)) {
-        size -= wtri_caches_size(shard);
         wtri_caches_clear(shard);
+        count_caches(run, shard);
     }
 }
 
@@ -242,12 +254,12 @@ static void run_batches(struct run *run)
         read_batch(run, number + 1);
         wtri_crew_finish(&run->crew);
         pass_notices_on(run);
-        end_shards(run, SHARDS_MAX);
-        bound_caches(run);
+        bound_memory(run);
     }
     if (!run->failure.error)
         run->failure = run->reading;
-    end_shards(run, 0);
+    while (run->shards.count > 0)
+        end_idlest_shard(run);
     pass_notices_on(run);
 }
 

@@ -12,8 +12,9 @@ struct wtr_shard {
     void *state;
 
     /* For the thread that reads, which may be a batch ahead of the workers. */
-    uint64_t batch; /* the latest that it has records in */
-    size_t turn;    /* its place there */
+    uint64_t batch;     /* the latest that it has records in */
+    size_t turn;        /* its place there */
+    size_t caches_size; /* as last counted */
 
     /* For whoever runs its callbacks. */
     bool has_begun, has_failed;

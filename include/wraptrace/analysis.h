@@ -18,8 +18,8 @@ extern "C" {
 /* The runner */
 
 /**
- * The records of one thread id in one process of one input. While thousands of other shards have
- * been active since, a shard may be ended early; the thread's next record then begins a new one.
+ * The records of one thread id in one process of one input. To bound memory, a shard may be ended
+ * early once hundreds of others have been active since. The thread's next record begins a new one.
  */
 typedef struct wtr_shard wtr_shard;
 
@@ -66,8 +66,9 @@ typedef struct wtr_analysis_options {
  * modules come from all of the input, whatever the reader's slice. The reader's `on_notice` hears
  * of module files that cannot be used, on the caller's thread. `options` may be NULL.
  *
- * It blocks and allocates. Runs on separate readers are independent. Returns 0, a negative errno,
- * or what a callback failed with: of several records, the first.
+ * It blocks, allocates and replaces this thread's message. Runs on separate readers are
+ * independent. Returns 0, a negative errno, or what a callback failed with: of several records, the
+ * first.
  */
 WTR_API int wtr_analysis_run(wtr_reader *reader, const wtr_tool *tool,
                              const wtr_analysis_options *options);
@@ -160,8 +161,8 @@ WTR_API int wtr_function_decode(const wtr_function *function, uint64_t offset, w
 
 /**
  * Maps an address, at the time of its shard's current record, to an entry. Only that shard's
- * callbacks may use it, and `fill` and `visit` may not. Between records the runner may clear it, to
- * bound memory, so an entry must own nothing.
+ * callbacks may use it, and `fill` and `visit` may not. Any call on it, and the runner between
+ * records, may clear it to bound memory, so an entry must own nothing.
  */
 typedef struct wtr_cache wtr_cache;
 

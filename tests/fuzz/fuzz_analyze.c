@@ -1,0 +1,39 @@
+/* Traces with code events, through each tool of `analyze`. */
+#include "fuzz/fuzz.h"
+
+#include "analyze/tools/tools.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+/* Under this root no path leads to a file. */
+static void analyse(const char *path, int (*tool)(struct wtri_analysis *), bool is_json)
+{
+    static struct wtri_analysis analysis;
+    analysis = (struct wtri_analysis){.options = {sizeof analysis.options, "/dev/null/", 1},
+                                      .page.is_json = is_json};
+    const wtr_reader_options options = {.size = sizeof options, .limit = 100};
+    if (wtr_reader_open(&path, 1, &options, &analysis.reader) != 0)
+        return;
+    struct wtri_outlet *const outlet = &analysis.page.printer.outlet;
+    *outlet = (struct wtri_outlet){.fd = open("/dev/null", O_WRONLY), .is_held = true};
+    MUST(tool(&analysis) == 0 || *wtr_reader_error_message());
+    MUST(wtri_is_utf8(outlet->bytes.bytes, outlet->bytes.size));
+    wtri_printer_close(&analysis.page.printer);
+    close(outlet->fd);
+    wtr_reader_close(analysis.reader);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    int (*const tools[])(struct wtri_analysis *) = {wtri_opcode_mix, wtri_annotate, wtri_view,
+                                                    wtri_invariants};
+    uint8_t *const trace = (uint8_t *)copy_of(data, size);
+    repair_checksums(trace, size);
+    const struct memory_file file = memory_file_of(trace, size);
+    for (size_t i = 0; i < WTRI_COUNT(tools); i++)
+        analyse(file.path, tools[i], size > 0 && data[size - 1] % 2);
+    close(file.fd);
+    free(trace);
+    return 0;
+}

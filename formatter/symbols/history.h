@@ -17,7 +17,7 @@ struct wtri_history {
     uint64_t regions;
     struct wtri_buffer changes; /* the ticks at which something came or went */
     size_t sorted_size;         /* of those */
-    bool may_lack_code;         /* there is a loss that could have been of code events */
+    bool may_lack_code;         /* records that are lost or dropped could have been code events */
 };
 
 /* Takes any record, oldest first. False for no memory. */

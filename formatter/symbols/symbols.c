@@ -56,8 +56,9 @@ const struct wtri_history *wtri_symbols_history(struct wtri_symbols *symbols)
         return NULL;
     }
     if (!pass->has_begun)
-        pass->history =
-            (struct wtri_history){.modules = symbols->modules, .machine = origin->header.machine};
+        pass->history = (struct wtri_history){.modules = symbols->modules,
+                                              .machine = origin->header.machine,
+                                              .may_lack_code = origin->header.earlier > 0};
     if (!pass->has_begun || (pass->input && feed->record->ticks >= pass->ticks))
         catch_up(pass, feed);
     symbols->error = pass->error ? pass->error : symbols->error;

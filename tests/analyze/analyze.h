@@ -38,16 +38,21 @@ static inline void mapped(uint64_t address, size_t size, const char *path)
              address, size, path, 0, "", 0L, 0L);
 }
 
-/* Writes t.wtr as if it came from that machine. */
-static inline void snap_as(uint16_t machine)
+/* Makes t.wtr look as if it came from that machine. */
+static inline void set_machine(uint16_t machine)
 {
-    assert_done(wtr_snap("t.wtr"));
     const struct bytes trace = read_file("t.wtr");
     struct wtri_header header;
     cr_assert(wtri_header_decode(trace.data, trace.size, &header) >= 0);
     header.machine = machine;
     wtri_header_encode(&header, trace.data);
     write_file("t.wtr", trace.data, trace.size);
+}
+
+static inline void snap_as(uint16_t machine)
+{
+    assert_done(wtr_snap("t.wtr"));
+    set_machine(machine);
 }
 
 static inline const char *analysed(const char *arguments, const char *filter)

@@ -100,6 +100,18 @@ Test(invariants, loads_that_are_recorded_again_as_their_rings_wrap_break_nothing
     assert_text(analysed("annotate t.wtr kept", ".events[].functions[].count"), "2\n");
 }
 
+Test(invariants, a_load_that_an_output_dropped_for_its_size_breaks_nothing)
+{
+    assert_done(START(.options = "buffers=1k,wait=forever,output={t.wtr,128k}"));
+    LOAD(0x1000, "f", QUADRUPLE);
+    assert_done(wtr_flush());
+    for (int i = 0; i < 20000; i++)
+        ran(0x1000, 3);
+    assert_done(wtr_shutdown());
+    assert_text(analysed("invariants t.wtr 2>/dev/null", "[.ok, .invariants[0].unchecked > 0]"),
+                "[true,true]\n");
+}
+
 Test(invariants, entries_and_exits_must_nest_but_may_be_cut_at_either_end)
 {
     spans("cABbBbaA", 0);

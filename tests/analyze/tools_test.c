@@ -257,9 +257,9 @@ static void forge_runs(uint32_t threads)
 Test(analyze, memory_is_bounded_for_200000_threads)
 {
     forge_runs(200000);
-    assert_text(analysed("annotate t.wtr", ".events[].unknown"), "200000\n");
-    const long peak = peak_memory("analyze annotate t.wtr");
+    const long peak = peak_memory("analyze annotate t.wtr -o out");
     cr_assert(peak < 64 << 10, "%ld KiB", peak);
+    assert_contains(output_of("cat out"), "200000  100.0%  at unknown addresses");
 }
 
 static void *run_nops(void *unused)
@@ -268,18 +268,21 @@ static void *run_nops(void *unused)
     return unused;
 }
 
-Test(analyze, so_is_it_when_thousands_of_threads_each_run_much_code)
+Test(analyze, memory_is_bounded_when_many_threads_each_run_much_code)
 {
     char nops[1000];
     memset(nops, 0x90, sizeof nops);
-    configure("ring=8k");
+    assert_done(START(.options = "ring=8k,wait=forever,output=t.wtr"));
     wtr_code_load(vm(), 0x1000, sizeof nops, "nops", nops);
     for (int i = 0; i < 1500; i++)
         run_threads(1, run_nops, 0);
-    snap_as(EM_X86_64);
+    assert_done(wtr_shutdown());
+    set_machine(EM_X86_64);
     const long peak = peak_memory("analyze annotate t.wtr -o out");
     cr_assert(peak < 250 << 10, "%ld KiB", peak);
+
     assert_contains(output_of("cat out"), "1500000 instructions in 1500 blocks");
+    assert_text(output_of("grep -c ' 1500 .* nop$' out"), "1000\n");
 }
 
 Test(analyze, the_example_tool_counts_instructions_by_length)

@@ -9,7 +9,7 @@
 enum {
     HOT_FUNCTIONS = 10,
     WHOLE_SIZE_MAX = 512, /* bytes; of a larger function it has excerpts */
-    EXCERPT_SHARE = 100,  /* around each instruction that has 1 in so many of its count */
+    EXCERPT_SHARE = 100,  /* around the hottest, and those with over 1 in so many of its count */
     EXCERPT_REACH = 24    /* bytes either way */
 };
 
@@ -57,6 +57,14 @@ static struct profile profile_of(const struct wtri_counted *event, const struct 
     while (profile.end < end && profile.end->spot.function == function)
         profile.end++;
     return profile;
+}
+
+static uint64_t peak_of(struct profile profile)
+{
+    uint64_t peak = 0;
+    for (; profile.hot < profile.end; profile.hot++)
+        peak = wtri_max(peak, profile.hot->count);
+    return peak;
 }
 
 static void put_line(struct wtri_page *page, const struct wtri_listed *listed, uint64_t count,
@@ -130,7 +138,8 @@ static int put_function(struct wtri_analysis *analysis, const struct wtri_count 
     }
     const bool is_whole = page->is_json || analysis->function || !function ||
                           wtr_function_size(function) <= WHOLE_SIZE_MAX;
-    const uint64_t least = is_whole ? 0 : sum->count / EXCERPT_SHARE + 1;
+    const uint64_t least =
+        is_whole ? 0 : wtri_min(sum->count / EXCERPT_SHARE + 1, peak_of(profile));
     const int error = function ? put_listing(page, profile, least) : 0;
     if (page->is_json)
         wtri_page_printf(page, "]}");

@@ -44,6 +44,7 @@ int wtri_nesting_add(struct wtri_nesting *nesting, const wtr_record *record)
     const bool is_switch = meaning == WTRI_MEANS_OFF_CPU || meaning == WTRI_MEANS_ON_CPU;
     if (is_switch || (kind != WTR_KIND_ENTRY && kind != WTR_KIND_EXIT && kind != WTR_KIND_LOST))
         return 0;
+    nesting->has_loss |= wtri_reader_origin(nesting->spans.reader)->header.earlier > 0;
     return wtri_spans_add(record, &nesting->spans);
 }
 

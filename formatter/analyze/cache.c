@@ -118,8 +118,10 @@ static int fill(const wtr_cache *cache, struct slot *slot)
 __attribute__((noinline)) static int miss(wtr_cache *cache, uint64_t address, void **entry)
 {
     const wtr_shard *const shard = cache->shard;
-    if (2 * cache->count >= cache->capacity && !grow(cache))
-        return wtri_source_errno(NULL, -ENOMEM);
+    if (2 * cache->count >= cache->capacity && !grow(cache)) {
+        wtri_source_errno(NULL, -ENOMEM);
+        return -ENOMEM;
+    }
     struct slot *const slot = probe(cache, address);
     if (slot->epoch == UNUSED) {
         *slot = (struct slot){.address = address, .epoch = UNFILLED};

@@ -20,12 +20,12 @@ void wtri_page_name(struct wtri_page *page, const char *before, const char *name
     do {
         text = wtri_outlet_text(&page->printer.outlet);
         wtri_text_string(&text, before);
-        if (!page->is_json)
-            wtri_escape_line(&text, *name ? name : "-", wtri_max(strlen(name), 1));
-        else if (name)
+        if (!name)
+            wtri_text_string(&text, "null");
+        else if (page->is_json)
             wtri_escape_json(&text, name, strlen(name));
         else
-            wtri_text_string(&text, "null");
+            wtri_escape_line(&text, *name ? name : "-", wtri_max(strlen(name), 1));
     } while (!wtri_outlet_keep(&page->printer.outlet, &text));
 }
 

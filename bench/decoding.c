@@ -1,7 +1,7 @@
 /*
- * A hit in the decode cache against decoding again, on compiled code: part of libc's qsort_r and
- * what follows it, announced as generated code. Decoding again is given the function and the offset
- * for nothing, so it is the decoder's time alone, without the search for the bytes.
+ * A hit in the decode cache against decoding again, on compiled code: libc's, from qsort_r on,
+ * announced as generated code. Decoding again is told the function and the offset, so its time does
+ * not include the search for the bytes.
  *
  *     decoding [DIRECTORY]     for a small trace, which it removes
  */

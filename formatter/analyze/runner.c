@@ -1,8 +1,7 @@
 /*
  * The caller's thread reads one batch of records while the workers go through the one before, a
  * shard at a time. Between two batches it is alone, and begins and ends shards. Where a batch ends
- * follows from the records only, so nothing that a callback is given depends on the number of
- * workers.
+ * follows from the records only, so the number of workers changes nothing that a tool is given.
  */
 #include "analyze/batch.h"
 #include "analyze/crew.h"

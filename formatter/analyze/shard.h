@@ -11,7 +11,7 @@ struct wtr_shard {
     uint32_t pid;
     void *state;
 
-    /* For the thread that reads, which may be a batch ahead of the workers. */
+    /* For the caller's thread, which may be a batch ahead of the workers. */
     uint64_t batch;     /* the latest that it has records in */
     size_t turn;        /* its place there */
     size_t caches_size; /* as last counted */

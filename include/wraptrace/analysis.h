@@ -67,8 +67,7 @@ typedef struct wtr_analysis_options {
  * of module files that cannot be used, on the caller's thread. `options` may be NULL.
  *
  * It blocks, allocates and replaces this thread's message. Runs on separate readers are
- * independent. Returns 0, a negative errno, or what a callback failed with: of several records, the
- * first.
+ * independent. Returns 0, a negative errno, or the result of the first callback that failed.
  */
 WTR_API int wtr_analysis_run(wtr_reader *reader, const wtr_tool *tool,
                              const wtr_analysis_options *options);

@@ -9,8 +9,7 @@ enum {
 
 struct sweep {
     bool is_done;
-    bool
-        has_data; /* or an instruction that the decoder lacks; either can put a sweep out of step */
+    bool has_data;             /* undecodable bytes, so the sweep may be out of step */
     struct wtri_buffer starts; /* a byte for each offset so far */
 };
 

@@ -17,8 +17,7 @@ struct checker {
 
 struct shard {
     struct wtri_verdict *verdict;
-    const struct wtri_history
-        *history; /* for the code events, which the public API keeps to itself */
+    const struct wtri_history *history; /* the public API does not tell of overlaps and gaps */
     wtr_cache *cache;
     struct wtri_score score;
 };

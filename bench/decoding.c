@@ -3,7 +3,7 @@
  * announced as generated code. Decoding again is told the function and the offset, so its time does
  * not include the search for the bytes.
  *
- *     decoding [DIRECTORY]     for a small trace, which it removes
+ *     bench-decoding [DIRECTORY]     for a small trace, which it removes
  */
 #include "bench.h"
 

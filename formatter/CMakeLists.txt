@@ -9,25 +9,31 @@ if(NOT WRAPTRACE_FORMATTER)
 endif()
 
 wtr_objects(wtr_input
-    input/core_file.c input/feeds.c input/lane.c input/merge.c input/moment.c input/reader.c
-    input/rings.c input/scanner.c input/slice.c input/source.c input/trace.c input/trc.c
-    input/trc_index.c input/where.c
-    omr/dat.c omr/decoder.c omr/feed.c omr/layout.c omr/lines.c omr/template.c omr/walk.c)
-target_sources(wtr_input PRIVATE
-    input/perf_data.c perf/definitions.c perf/file.c perf/index.c
-    analysis/table.c symbols/history.c symbols/modules.c symbols/regions.c symbols/symbols.c)
+    analysis/table.c
+    input/core_file.c input/feeds.c input/lane.c input/merge.c input/moment.c input/perf_data.c
+    input/reader.c input/rings.c input/scanner.c input/slice.c input/source.c input/trace.c
+    input/trc.c input/trc_index.c input/where.c
+    omr/dat.c omr/decoder.c omr/feed.c omr/layout.c omr/lines.c omr/template.c omr/walk.c
+    perf/definitions.c perf/file.c perf/index.c
+    symbols/history.c symbols/modules.c symbols/regions.c symbols/symbols.c)
 target_link_libraries(wtr_input PRIVATE PkgConfig::libelf PkgConfig::libdw)
 wtr_library(NAME wraptrace-reader ALIAS reader MAP "${CMAKE_CURRENT_SOURCE_DIR}/exports.map"
     OBJECTS wtr_core wtr_input LIBRARIES ${libdw_LINK_LIBRARIES} ${libelf_LINK_LIBRARIES} Threads::Threads)
 
-file(GLOB sources CONFIGURE_DEPENDS analysis/*.c export/*.c gen/*.c output/*.c)
-list(FILTER sources EXCLUDE REGEX analysis/table.c$)
-wtr_objects(wtr_output ${sources})
+wtr_objects(wtr_output
+    analysis/histogram.c analysis/profile.c analysis/spans.c analysis/stats.c analysis/topics.c
+    export/chrome.c export/ctf.c export/ctf_json.c export/ctf_layout.c export/ctf_tsdl.c
+    export/fields.c export/folded.c export/perfetto.c export/protobuf.c export/roster.c
+    export/stand_in.c export/viewer.c export/wtr.c export/wtr_packer.c
+    gen/generate.c gen/tdf.c
+    output/event_text.c output/json.c output/kernel_style.c output/outlet.c output/parallel.c
+    output/printer.c output/stats_json.c output/stats_text.c output/text.c output/traceformat.c)
 target_link_libraries(wtr_output PUBLIC PkgConfig::libtraceevent)
 
-file(GLOB sources CONFIGURE_DEPENDS cli/*.c)
-list(FILTER sources EXCLUDE REGEX main.c$)
-wtr_objects(wtr_cli ${sources})
+wtr_objects(wtr_cli
+    cli/analyze.c cli/check.c cli/common.c cli/ctl.c cli/export.c cli/flags.c cli/format.c cli/gen.c
+    cli/inputs.c cli/list.c cli/print.c cli/progress.c cli/record.c cli/stats.c cli/tail.c
+    cli/target.c cli/traceformat.c)
 
 function(wtr_command name export_name main)
     wtr_objects(wtr_main_${export_name} ${main})
@@ -44,4 +50,4 @@ endfunction()
 wtr_command(wraptrace command cli/main.c)
 wtr_command(wraptrace-traceformat traceformat cli/traceformat_main.c)
 
-add_subdirectory(analyze)
+add_subdirectory(instructions)

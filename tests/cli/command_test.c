@@ -191,8 +191,8 @@ Test(command, every_mistake_is_one_line_and_status_2)
 
 Test(command, every_verb_has_help_with_examples)
 {
-    static const char *const verbs[] = {"record", "format", "tail", "list", "check",
-                                        "stats",  "export", "ctl",  "gen"};
+    static const char *const verbs[] = {"record", "format", "tail",    "list", "check",
+                                        "stats",  "export", "analyze", "ctl",  "gen"};
     for (size_t i = 0; i < COUNT(verbs); i++) {
         assert_contains(output_of("wraptrace --help"), text_of("\n  %s ", verbs[i]));
         assert_contains(output_of("wraptrace %s --help", verbs[i]),

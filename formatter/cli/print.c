@@ -108,7 +108,7 @@ static bool read_row(struct flow *flow)
 {
     flow->result = wtri_reader_next_some(flow->reader, &flow->record);
     if (flow->result < 0 && flow->result != -EAGAIN)
-        complain("%s", wtr_reader_error_message()); /* on the thread that has it */
+        complain("%s", wtr_reader_error_message());
     if (flow->result <= 0) {
         flow->record = flow->end;
         return false;

@@ -42,10 +42,12 @@ enum truth {
 struct step {
     enum operation operation;
     char *name, *text;
-    bool is_number, is_integer;
-    long double number; /* which holds every 64-bit integer */
+    bool is_number, is_integer, is_negative;
+    long double number;
     uint64_t bits;
     bool was_asked, was_answered;
+    const struct wtri_tracepoint *latest; /* that was asked about */
+    size_t index;                         /* of the argument in it, or SIZE_MAX */
 };
 
 struct wtri_where {
@@ -106,6 +108,7 @@ static void read_number(struct step *step)
     const uint64_t magnitude = strtoull(digits, &end, 0);
     step->is_number = step->is_integer = !*end && errno == 0;
     step->bits = is_negative ? 0 - magnitude : magnitude;
+    step->is_negative = is_negative && magnitude > 0;
     step->number = is_negative ? -(long double)magnitude : (long double)magnitude;
     const locale_t plain = step->is_integer ? NULL : newlocale(LC_ALL_MASK, "C", NULL);
     if (plain) {
@@ -253,6 +256,13 @@ static enum truth compare_one(struct wtri_where *where, const struct step *step,
         return UNKNOWN;
     if (step->operation == SHARES_BITS)
         return type == WTR_ARG_DOUBLE ? UNKNOWN : value->word & step->bits ? YES : NO;
+    if (step->is_integer && type != WTR_ARG_DOUBLE) {
+        const bool is_negative = type == WTR_ARG_INT && (int64_t)value->word < 0;
+        return judge(step->operation,
+                     is_negative != step->is_negative
+                         ? step->is_negative - is_negative
+                         : (value->word > step->bits) - (value->word < step->bits));
+    }
     const long double number = type == WTR_ARG_DOUBLE ? wtri_value_real(value)
                                : type == WTR_ARG_INT  ? (long double)(int64_t)value->word
                                                       : (long double)value->word;
@@ -276,13 +286,18 @@ static enum truth compare(struct wtri_where *where, const struct step *step,
 }
 
 /* The argument, or else one of the fields that the kernel gives every event. */
-static bool find_value(const wtr_record *record, const char *name, struct wtri_value *value)
+static bool find_value(const wtr_record *record, struct step *step, struct wtri_value *value)
 {
-    for (size_t i = 0; i < wtri_arg_count(record->tracepoint); i++) {
-        const char *const own = wtri_arg_name(record->tracepoint, i);
-        if (*name == *own && strcmp(name, own) == 0)
-            return wtri_record_value(record, i, value);
+    const char *const name = step->name;
+    if (step->latest != record->tracepoint) {
+        step->latest = record->tracepoint;
+        step->index = wtri_arg_count(step->latest) - 1;
+        while (step->index != SIZE_MAX &&
+               strcmp(name, wtri_arg_name(step->latest, step->index)) != 0)
+            step->index--;
     }
+    if (step->index != SIZE_MAX)
+        return wtri_record_value(record, step->index, value);
     if (strcmp(name, "common_cpu") == 0) {
         *value = (struct wtri_value){.conversion.type = WTRI_TYPE_UNSIGNED,
                                      .word = wtri_record_cpu(record)};
@@ -318,8 +333,8 @@ bool wtri_where_holds(struct wtri_where *where, const wtr_record *record)
             *top =
                 (uint8_t)(step->operation == AND ? wtri_min(*top, right) : wtri_max(*top, right));
         } else {
-            *++top = (uint8_t)(find_value(record, step->name, &value) ? compare(where, step, &value)
-                                                                      : UNKNOWN);
+            *++top = (uint8_t)(find_value(record, step, &value) ? compare(where, step, &value)
+                                                                : UNKNOWN);
             step->was_asked = true;
             step->was_answered |= *top != UNKNOWN;
         }

@@ -1,7 +1,8 @@
 /*
- * All workers do the same: copy a batch of records while holding `reading`, make its lines with a
- * printer of their own, and write them when the batch's turn has come. So the work balances itself,
- * whether it lies in the input or in the style.
+ * The calling thread copies records into a circle of batches. Workers make each batch's lines with
+ * a printer of their own, and write them when its turn has come. When the circle is full the caller
+ * is a worker too. So reading never waits for a wake-up, and the work balances itself whether it
+ * lies in the input or in the style.
  */
 #include "output/parallel.h"
 
@@ -12,34 +13,14 @@
 
 enum {
     WORKERS_MAX = 4,
+    BATCHES = 2 * WORKERS_MAX,
     ALONE = 16384, /* records before further threads are worth starting */
     BATCH_RECORDS = 2048,
     BATCH_BYTES = 256 << 10,
     LINES_MAX = 4 << 20, /* bytes that wait for their turn */
 };
 
-struct shared {
-    struct wtri_printer *printer;
-
-    pthread_mutex_t reading;
-    wtri_next_fn next;
-    void *user;
-    const wtr_record *pending; /* what `next` gave and no batch has yet */
-    size_t pending_count;
-    uint64_t rows; /* calls of `next` */
-    uint64_t batches;
-    bool is_ended;
-
-    pthread_mutex_t writing;
-    pthread_cond_t turn_passed;
-    uint64_t turn;
-    _Atomic int error;
-};
-
-struct worker {
-    struct shared *shared;
-    pthread_t thread;
-    uint64_t batch;
+struct batch {
     size_t count;
     struct line {
         wtr_record record;
@@ -51,126 +32,163 @@ struct worker {
         const struct wtri_thread *original; /* which cannot change within a row */
         uint64_t row;
     } threads[64];
+};
+
+struct worker {
+    struct crew *crew;
+    pthread_t thread;
     struct wtri_printer printer;
 };
 
-static void *keep(struct worker *worker, const void *bytes, size_t size)
+struct crew {
+    /* The caller's. */
+    struct wtri_printer *printer;
+    uint64_t row; /* counts the calls of `next` */
+
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    uint64_t filled, claimed, written; /* batches */
+    bool is_ended;
+    int error;
+
+    struct batch batches[BATCHES];
+    struct worker workers[WORKERS_MAX]; /* the first is the caller */
+};
+
+static void *keep(struct batch *batch, const void *bytes, size_t size)
 {
-    uint8_t *const copy = worker->bytes.bytes + worker->bytes.size;
+    uint8_t *const copy = batch->bytes.bytes + batch->bytes.size;
     wtri_copy(copy, bytes, size);
-    worker->bytes.size += wtri_round_up(size, _Alignof(struct wtri_thread));
+    batch->bytes.size += wtri_round_up(size, _Alignof(struct wtri_thread));
     return copy;
 }
 
-static const struct wtri_thread *keep_thread(struct worker *worker,
-                                             const struct wtri_thread *thread)
+static const struct wtri_thread *keep_thread(struct batch *batch, const struct wtri_thread *thread,
+                                             uint64_t row)
 {
     struct kept_thread *const kept =
-        &worker->threads[(thread->stream + thread->pid) % WTRI_COUNT(worker->threads)];
-    if (WTRI_LIKELY(kept->original == thread && kept->row == worker->shared->rows))
+        &batch->threads[(thread->stream + thread->pid) % WTRI_COUNT(batch->threads)];
+    if (WTRI_LIKELY(kept->original == thread && kept->row == row))
         return kept->copy;
     if (!kept->copy || !wtri_thread_equals(kept->copy, thread)) {
-        struct wtri_thread *const copy = keep(worker, thread, sizeof *thread);
+        struct wtri_thread *const copy = keep(batch, thread, sizeof *thread);
         if (thread->long_name)
-            copy->long_name = keep(worker, thread->long_name, strlen(thread->long_name) + 1);
+            copy->long_name = keep(batch, thread->long_name, strlen(thread->long_name) + 1);
         kept->copy = copy;
     }
     kept->original = thread;
-    kept->row = worker->shared->rows;
+    kept->row = row;
     return kept->copy;
 }
 
 /* False if there is no room. Only an empty batch can grow, since nothing points into it. */
-static inline bool add(struct worker *worker, const wtr_record *record)
+static inline bool add(struct crew *crew, struct batch *batch, const wtr_record *record)
 {
     const char *const long_name = record->thread->long_name;
-    const size_t needed = worker->bytes.size + record->args_size + 2 * sizeof *record->thread +
+    const size_t needed = batch->bytes.size + record->args_size + 2 * sizeof *record->thread +
                           (WTRI_UNLIKELY(long_name) ? strlen(long_name) : 0);
-    if (WTRI_UNLIKELY(needed > worker->bytes.capacity) &&
-        (worker->count > 0 ||
-         !wtri_buffer_reserve(&worker->bytes, needed + BATCH_BYTES, &wtri_libc_allocator)))
+    if (WTRI_UNLIKELY(needed > batch->bytes.capacity || batch->count == BATCH_RECORDS) &&
+        (batch->count > 0 ||
+         !wtri_buffer_reserve(&batch->bytes, needed + BATCH_BYTES, &wtri_libc_allocator)))
         return false;
-    struct line *const line = &worker->lines[worker->count++];
+    struct line *const line = &batch->lines[batch->count++];
     line->record = *record;
-    line->record.thread = keep_thread(worker, record->thread);
-    line->record.args = keep(worker, record->args, record->args_size);
-    line->place = wtri_printer_place(worker->shared->printer, record);
+    line->record.thread = keep_thread(batch, record->thread, crew->row);
+    line->record.args = keep(batch, record->args, record->args_size);
+    line->place = wtri_printer_place(crew->printer, record);
     return true;
 }
 
-/* False at the end. */
-static bool take_batch(struct worker *worker)
+static void write_in_turn(struct worker *worker, uint64_t number)
 {
-    struct shared *const shared = worker->shared;
-    worker->count = worker->bytes.size = 0;
-    memset(worker->threads, 0, sizeof worker->threads);
-    pthread_mutex_lock(&shared->reading);
-    while (!shared->is_ended && !shared->error) {
-        const wtr_record *record = shared->pending;
-        const wtr_record *const end =
-            record + wtri_min(shared->pending_count, BATCH_RECORDS - worker->count);
-        while (record < end && add(worker, record))
-            record++;
-        shared->pending_count -= (size_t)(record - shared->pending);
-        shared->pending = record;
-        if (shared->pending_count > 0 && worker->count == 0)
-            shared->error = -ENOMEM;
-        if (shared->pending_count > 0)
-            break;
-        shared->pending_count = shared->next(&shared->pending, shared->user);
-        shared->is_ended = shared->pending_count == 0;
-        shared->rows++;
-    }
-    worker->batch = shared->batches;
-    shared->batches += worker->count > 0;
-    pthread_mutex_unlock(&shared->reading);
-    return worker->count > 0;
+    struct crew *const crew = worker->crew;
+    struct wtri_outlet *const outlet = &worker->printer.outlet;
+    pthread_mutex_lock(&crew->lock);
+    while (crew->written != number)
+        pthread_cond_wait(&crew->changed, &crew->lock);
+    outlet->error = outlet->error ? outlet->error : crew->error;
+    pthread_mutex_unlock(&crew->lock);
+    wtri_outlet_flush(outlet);
 }
 
-static void write_in_turn(struct worker *worker, bool is_last)
+/* Prints the next batch, or else waits for a change. The lock is held before and after. */
+static void work_or_wait(struct worker *worker)
 {
-    struct shared *const shared = worker->shared;
-    struct wtri_outlet *const outlet = &worker->printer.outlet;
-    pthread_mutex_lock(&shared->writing);
-    while (shared->turn != worker->batch)
-        pthread_cond_wait(&shared->turn_passed, &shared->writing);
-    if (!outlet->error)
-        outlet->error = shared->error;
-    if (wtri_outlet_flush(outlet) != 0)
-        shared->error = outlet->error;
-    shared->turn += is_last;
-    pthread_mutex_unlock(&shared->writing);
-    pthread_cond_broadcast(&shared->turn_passed);
+    struct crew *const crew = worker->crew;
+    if (crew->claimed == crew->filled) {
+        pthread_cond_wait(&crew->changed, &crew->lock);
+        return;
+    }
+    const uint64_t number = crew->claimed++;
+    struct batch *const batch = &crew->batches[number % BATCHES];
+    pthread_mutex_unlock(&crew->lock);
+    for (const struct line *line = batch->lines; line < batch->lines + batch->count; line++) {
+        wtri_print_at(&worker->printer, &line->record, line->place);
+        if (WTRI_UNLIKELY(worker->printer.outlet.bytes.size > LINES_MAX))
+            write_in_turn(worker, number);
+    }
+    write_in_turn(worker, number);
+    if (batch->bytes.capacity > 4 * BATCH_BYTES) /* or in time each would hold the largest record */
+        wtri_buffer_free(&batch->bytes, &wtri_libc_allocator);
+    pthread_mutex_lock(&crew->lock);
+    crew->error = crew->error ? crew->error : worker->printer.outlet.error;
+    crew->written++;
+    pthread_cond_broadcast(&crew->changed);
 }
 
 static void *work(void *argument)
 {
     struct worker *const worker = argument;
-    while (take_batch(worker)) {
-        for (const struct line *line = worker->lines; line < worker->lines + worker->count;
-             line++) {
-            wtri_print_at(&worker->printer, &line->record, line->place);
-            if (WTRI_UNLIKELY(worker->printer.outlet.bytes.size > LINES_MAX))
-                write_in_turn(worker, false);
-        }
-        write_in_turn(worker, true);
-    }
+    struct crew *const crew = worker->crew;
+    pthread_mutex_lock(&crew->lock);
+    while (!crew->is_ended || crew->claimed < crew->filled)
+        work_or_wait(worker);
+    pthread_mutex_unlock(&crew->lock);
     return NULL;
 }
 
-static size_t count_cores(void)
+/* Hands the batch over, and returns an empty one. NULL at the end or after a failure. */
+static struct batch *pass_on(struct crew *crew, bool is_last)
 {
-    cpu_set_t cores;
-    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? (size_t)CPU_COUNT(&cores)
-                                                           : WORKERS_MAX;
+    struct batch *batch = &crew->batches[crew->filled % BATCHES];
+    pthread_mutex_lock(&crew->lock);
+    if (batch->count == 0 && !is_last && !crew->error)
+        crew->error = -ENOMEM;
+    crew->filled++;
+    crew->is_ended = is_last || crew->error;
+    pthread_cond_broadcast(&crew->changed);
+    while (crew->filled - crew->written == BATCHES)
+        work_or_wait(&crew->workers[0]);
+    pthread_mutex_unlock(&crew->lock);
+    if (crew->is_ended)
+        return NULL;
+    batch = &crew->batches[crew->filled % BATCHES];
+    batch->count = batch->bytes.size = 0;
+    memset(batch->threads, 0, sizeof batch->threads);
+    return batch;
 }
 
-static void run_workers(struct shared *shared, struct worker *workers, size_t count)
+static void read_all(struct crew *crew, wtri_next_fn next, void *user)
 {
-    const struct wtri_printer *const model = shared->printer;
+    struct batch *batch = crew->batches;
+    const wtr_record *records;
+    for (size_t count; (count = next(&records, user)) > 0; crew->row++)
+        for (const wtr_record *record = records; record < records + count; record++)
+            while (WTRI_UNLIKELY(!add(crew, batch, record)))
+                if (!(batch = pass_on(crew, false)))
+                    return;
+    pass_on(crew, true);
+}
+
+static int run_crew(struct crew *crew, size_t count, wtri_next_fn next, void *user)
+{
+    const struct wtri_printer *const model = crew->printer;
+    struct worker *const workers = crew->workers;
     size_t started = 1;
+    pthread_mutex_init(&crew->lock, NULL);
+    pthread_cond_init(&crew->changed, NULL);
     for (size_t i = 0; i < count; i++) {
-        workers[i].shared = shared;
+        workers[i].crew = crew;
         workers[i].printer =
             (struct wtri_printer){.outlet = {.fd = model->outlet.fd, .is_held = true},
                                   .style = model->style,
@@ -180,39 +198,45 @@ static void run_workers(struct shared *shared, struct worker *workers, size_t co
     while (started < count &&
            pthread_create(&workers[started].thread, NULL, work, &workers[started]) == 0)
         started++;
+    read_all(crew, next, user);
     work(&workers[0]);
     for (size_t i = 0; i < started; i++) {
         if (i > 0)
             pthread_join(workers[i].thread, NULL);
         wtri_printer_close(&workers[i].printer);
-        wtri_buffer_free(&workers[i].bytes, &wtri_libc_allocator);
     }
+    for (size_t i = 0; i < BATCHES; i++)
+        wtri_buffer_free(&crew->batches[i].bytes, &wtri_libc_allocator);
+    pthread_cond_destroy(&crew->changed);
+    pthread_mutex_destroy(&crew->lock);
+    return crew->error;
+}
+
+static size_t count_cores(void)
+{
+    cpu_set_t cores;
+    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? (size_t)CPU_COUNT(&cores)
+                                                           : WORKERS_MAX;
 }
 
 int wtri_print_all(struct wtri_printer *printer, wtri_next_fn next, void *user)
 {
     const size_t count = wtri_min(count_cores(), WORKERS_MAX);
-    struct worker *workers = NULL;
-    const wtr_record *records = NULL;
-    for (bool has_tried = count < 2; !workers;) {
+    struct crew *crew = NULL;
+    for (bool has_tried = count < 2; !crew;) {
+        const wtr_record *records;
         const size_t row = next(&records, user);
         for (size_t i = 0; i < row; i++)
             wtri_print(&records[i], printer);
         if (row == 0 || printer->outlet.error)
             return printer->outlet.error;
         if (!has_tried && printer->lines >= ALONE && wtri_outlet_flush(&printer->outlet) == 0) {
-            workers = calloc(count, sizeof *workers);
+            crew = calloc(1, sizeof *crew);
             has_tried = true;
         }
     }
-    struct shared shared = {.printer = printer,
-                            .reading = PTHREAD_MUTEX_INITIALIZER,
-                            .next = next,
-                            .pending = records,
-                            .user = user,
-                            .writing = PTHREAD_MUTEX_INITIALIZER,
-                            .turn_passed = PTHREAD_COND_INITIALIZER};
-    run_workers(&shared, workers, count);
-    free(workers);
-    return printer->outlet.error = shared.error;
+    crew->printer = printer;
+    printer->outlet.error = run_crew(crew, count, next, user);
+    free(crew);
+    return printer->outlet.error;
 }

@@ -4,10 +4,7 @@
 
 #include "output/printer.h"
 
-/*
- * Gives records in a row, valid until the next call, and returns how many. Any thread calls it, one
- * at a time.
- */
+/* Gives records in a row, valid until the next call, and returns how many. */
 typedef size_t (*wtri_next_fn)(const wtr_record **records, void *user);
 
 /* Prints until `next` gives none or the outlet fails. Returns 0 or the outlet's error. */

@@ -19,18 +19,25 @@ enum {
 static void put_time_of_day(const struct wtri_traceformat *format, int64_t time,
                             struct wtri_text *out)
 {
-    const int64_t second = 1000000000;
-    const int64_t day = 86400 * second;
-    const int64_t local = (time % day + format->zone_minutes * 60 * second + 2 * day) % day;
-    const uint32_t seconds = (uint32_t)(local / second);
-    char text[] = "HH:MM:SS.nnnnnnnnn";
+    const uint32_t second = 1000000000;
+    const int64_t day = INT64_C(86400) * second;
+    const uint64_t local =
+        (uint64_t)(time % day + format->zone_minutes * INT64_C(60) * second + 2 * day);
+    const uint32_t seconds = (uint32_t)(local / second) % 86400;
+    const size_t size = strlen("HH:MM:SS.nnnnnnnnn");
+    char aside[WTRI_SLACK];
+    char *const text = wtri_text_room(out) >= size ? out->bytes + out->size : aside;
     const uint64_t digits =
         wtri_eight_digits(seconds / 3600 * 1000000 + seconds / 60 % 60 * 1000 + seconds % 60);
     /* The two zeros between the fields become colons. */
     wtri_store((uint8_t *)text, digits + WTRI_ASCII_ZEROS + UINT64_C(0x00000A00000A0000), 8);
-    text[9] = (char)('0' + local % second / 100000000);
-    wtri_put_digits(text + 10, (uint32_t)(local % 100000000), 8);
-    wtri_text_add(out, text, sizeof text - 1);
+    const uint32_t fraction = (uint32_t)(local % second);
+    wtri_store((uint8_t *)text + 8, '.' | ('0' + fraction / 100000000) << 8, 2);
+    wtri_put_eight(text + 10, fraction % 100000000);
+    if (text == aside)
+        wtri_text_add_aside(out, aside, aside + size);
+    else
+        out->size += size;
 }
 
 static void put_thread_id(const struct wtri_traceformat *format, uint64_t id, struct wtri_text *out)
@@ -107,10 +114,23 @@ static void put_value(const struct wtri_piece *piece, const struct wtri_value *v
     }
 }
 
+/* Most templates, for which the quicker way then serves. */
+static bool is_as_printf(const struct wtri_tracepoint *tracepoint)
+{
+    for (size_t i = 0; i < tracepoint->definition.arg_count; i++) {
+        const struct wtri_piece *const piece = &tracepoint->pieces[i];
+        if (piece->shortcut == WTRI_SHORTCUT_NONE ||
+            piece->shortcut ==
+                (wtri_piece_ends_in_0x(piece) ? WTRI_SHORTCUT_POINTER : WTRI_SHORTCUT_HEX))
+            return false;
+    }
+    return true;
+}
+
 static void render(const wtr_record *record, struct wtri_text *out)
 {
     const struct wtri_tracepoint *const tracepoint = record->tracepoint;
-    if (!tracepoint->definition.omr_type || record->args_size == 0) {
+    if (!tracepoint->definition.omr_type || record->args_size == 0 || is_as_printf(tracepoint)) {
         wtri_record_render(record, out);
         return;
     }
@@ -143,7 +163,11 @@ static const struct wtri_omr_type *type_of(const struct wtri_definition *definit
 
 static void pad_to(struct wtri_text *out, size_t end)
 {
-    wtri_text_repeat(out, ' ', end - wtri_min(out->size, end));
+    if (WTRI_UNLIKELY(end > out->size + WTRI_SLACK || wtri_text_room(out) < WTRI_SLACK))
+        wtri_text_repeat(out, ' ', end - wtri_min(out->size, end));
+    else
+        memset(out->bytes + out->size, ' ', WTRI_SLACK);
+    out->size = wtri_max(out->size, end);
 }
 
 void wtri_style_traceformat(struct wtri_printer *printer, const wtr_record *record,

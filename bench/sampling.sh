@@ -3,8 +3,8 @@
 # Usage: bench/sampling.sh BIN-DIRECTORY [ROUNDS [STEPS]]
 set -euo pipefail
 bin=${1:?give the directory that has wraptrace and bench-sampling}
-rounds=${2:-21}
-program=("$bin/bench-sampling" "${3:-500000000}")
+rounds=${2:-101}
+program=("$bin/bench-sampling" "${3:-100000000}")
 command -v perf >/dev/null || { echo "perf is not installed" >&2 && exit 2; }
 scratch=$(mktemp -d)
 trap 'rm -r "$scratch"' EXIT
@@ -14,13 +14,9 @@ alone() { "${program[@]}"; }
 wraptrace() { WRAPTRACE="sample=cpu-clock@f1000,output=$scratch/t.wtr" "${program[@]}"; }
 perf() { command perf record -q -N -B --no-bpf-event -e cpu-clock -F 1000 -o "$scratch/t.data" "${program[@]}"; }
 
-# Each round begins with another of the three, so that drift favours none.
-ways=(alone wraptrace perf)
+# Many short rounds, each in an order of its own, so that neither drift nor the previous run favours one.
 for ((round = 0; round < rounds; round++)); do
-    for turn in 0 1 2; do
-        way=${ways[(round + turn) % 3]}
-        "$way" >>"$scratch/$way"
-    done
+    for way in $(shuf -e alone wraptrace perf); do "$way" >>"$scratch/$way"; done
 done
 
 # ratio A B: over the rounds.

@@ -4,10 +4,12 @@
 # One warm JVM for each variant takes its turn in every round, and a launch gives the median of the
 # rounds' ratios to the JVM without an agent. Two JVMs never compile or contend quite alike, so there
 # are many launches, and a second JVM without an agent shows how much is noise. That can be more than
-# the default set costs, so where perf works, the agent's share of the CPU samples is given too.
+# the default set costs. So that is also measured within one JVM, whose events are switched off and on,
+# and where perf works as the agent's share of the CPU samples.
 set -euo pipefail
 export LC_ALL=C
-agent=-agentpath:$(realpath "${1:?usage: run.sh BUILD-DIRECTORY [LAUNCHES]}")/lib/libwraptrace-jvm.so
+build=$(realpath "${1:?usage: run.sh BUILD-DIRECTORY [LAUNCHES]}")
+agent=-agentpath:$build/lib/libwraptrace-jvm.so
 launches=${2:-13}
 seconds=9 # of rounds in each launch
 scratch=$(mktemp -d)
@@ -75,6 +77,27 @@ summarise() {
     done
 }
 
+# Pairs of rounds in either order. The agent follows a change of the options within 100 ms.
+switch_default_set() {
+    local pair options time on='none,maximal=all{level1}'
+    local -A times
+    coproc jvm { exec "${java[@]}" "$agent=control" Load; }
+    local pid=$!
+    for ((pair = -5; pair < 15 * launches; pair++)); do
+        for options in $(shuf -e none "$on"); do
+            ((pair < 0)) || { "$build/bin/wraptrace" ctl "$pid" set "$options" >/dev/null && sleep 0.11; }
+            echo "lock 30000" >&"${jvm[1]}"
+            read -r -u "${jvm[0]}" time
+            times[$options]=$time
+        done
+        ((pair < 0)) || echo "${times[$on]} ${times[none]}"
+    done >pairs
+    kill "$pid"
+    wait "$pid" || true
+    awk '{ print $1 / $2 }' pairs | spread | awk -v count="$(wc -l <pairs)" '{
+        printf "In one JVM, the default set on against off, over %d pairs: %.3f (%.3f-%.3f)\n", count, $1, $2, $3 }'
+}
+
 # A sample counts if any of its frames is in the agent, the engine or the JVM's side of JVMTI.
 sample_default_set() {
     for _ in {1..150}; do echo "lock 30000"; done >work
@@ -99,6 +122,7 @@ java -version 2>&1 | head -n 1
 echo "Median time, then the ratio to no agent over $launches launches: median (quartiles) [range]."
 echo "Four threads allocate and contend for one lock; a step, over $(grep -c '^lock 0' results) rounds:"
 summarise lock 4
+switch_default_set
 sample_default_set
 echo "One thread throws and catches; an exception, over $(grep -c '^throw 0' results) rounds:"
 summarise throw 1

@@ -17,7 +17,8 @@ enum {
     ALONE = 16384, /* records before further threads are worth starting */
     BATCH_RECORDS = 2048,
     BATCH_BYTES = 256 << 10,
-    LINES_MAX = 4 << 20, /* bytes that wait for their turn */
+    LINES_MAX = 1 << 20,     /* bytes that wait for their turn */
+    STACK_BYTES = 256 << 10, /* the default of 8 MB would be most of what `ulimit -d` counts */
 };
 
 struct batch {
@@ -147,6 +148,17 @@ static void *work(void *argument)
     return NULL;
 }
 
+static bool start(struct worker *worker)
+{
+    pthread_attr_t attributes;
+    if (pthread_attr_init(&attributes) != 0)
+        return false;
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    const bool has_started = pthread_create(&worker->thread, &attributes, work, worker) == 0;
+    pthread_attr_destroy(&attributes);
+    return has_started;
+}
+
 /* Hands the batch over, and returns an empty one. NULL at the end or after a failure. */
 static struct batch *pass_on(struct crew *crew, bool is_last)
 {
@@ -195,8 +207,7 @@ static int run_crew(struct crew *crew, size_t count, wtri_next_fn next, void *us
                                   .options = model->options,
                                   .colour = model->colour};
     }
-    while (started < count &&
-           pthread_create(&workers[started].thread, NULL, work, &workers[started]) == 0)
+    while (started < count && start(&workers[started]))
         started++;
     read_all(crew, next, user);
     work(&workers[0]);

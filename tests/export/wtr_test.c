@@ -181,8 +181,8 @@ Test(wtr, an_empty_trace_stays_one)
 
 Test(wtr, memory_does_not_grow_with_the_threads)
 {
-    forge_threads("few.wtr", 10000);
-    forge_threads("many.wtr", 200000);
+    forge_threads("few.wtr", 40000); /* enough to fill the batches of every printing thread */
+    forge_threads("many.wtr", 400000);
     const long writing = peak_memory("export --to wtr few.wtr -o out.wtr");
     const long reading = peak_memory("format --reverse out.wtr");
     cr_assert_lt(peak_memory("export --to wtr many.wtr -o out.wtr"), writing + 2048);

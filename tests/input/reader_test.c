@@ -103,4 +103,11 @@ Test(reader, files_of_every_released_format_read_as_they_did)
               "v1-snap.jsonl;"
               "wraptrace format --json v1-generation?.wtr 2>/dev/null | cmp - v1-generation.jsonl;"
               "zcat v1-rings.wtr.gz | wraptrace format --json - | cmp - v1-rings.jsonl");
+    /* The catalog's extension: two tasks whose spans overlap, and a blob with a media type. */
+    assert_text(output_of("notes=$SOURCE/tests/input/released/v1-notes\n"
+                          "wraptrace format --json $notes.wtr | cmp - $notes.jsonl\n"
+                          "wraptrace stats --json $notes.wtr | jq '.spans[0].max_ns'\n"
+                          "wraptrace export --to ctf $notes.wtr -o ctf\n"
+                          "grep -ao image/png ctf/metadata"),
+                "9848\nimage/png\n");
 }

@@ -9,10 +9,9 @@ if(NOT WRAPTRACE_FORMATTER)
 endif()
 
 wtr_objects(wtr_input
-    analysis/table.c
     input/core_file.c input/feeds.c input/lane.c input/merge.c input/moment.c input/perf_data.c
-    input/reader.c input/rings.c input/scanner.c input/slice.c input/source.c input/trace.c
-    input/trc.c input/trc_index.c input/where.c
+    input/reader.c input/rings.c input/scanner.c input/slice.c input/source.c input/table.c
+    input/trace.c input/trc.c input/trc_index.c input/where.c
     omr/dat.c omr/decoder.c omr/feed.c omr/layout.c omr/lines.c omr/template.c omr/walk.c
     perf/definitions.c perf/file.c perf/index.c
     symbols/history.c symbols/modules.c symbols/regions.c symbols/symbols.c)

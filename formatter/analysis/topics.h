@@ -2,8 +2,8 @@
 #ifndef WTRI_TOPICS_H
 #define WTRI_TOPICS_H
 
-#include "analysis/table.h"
 #include "core/catalog.h"
+#include "input/table.h"
 
 /* All tracepoints that are shown alike, such as an entry and its exits. */
 struct wtri_topic {

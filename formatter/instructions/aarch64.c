@@ -1,5 +1,5 @@
 /* AArch64, through Capstone. A handle of that is not thread-safe, so there is a lock around it. */
-#include "analysis/table.h"
+#include "input/table.h"
 #include "instructions/decoder.h"
 
 #include <capstone.h>

@@ -1,6 +1,6 @@
 #include "output/kernel_style.h"
 
-#include "analysis/table.h"
+#include "input/table.h"
 
 #include <event-parse.h>
 #include <pthread.h>

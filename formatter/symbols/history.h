@@ -2,8 +2,8 @@
 #ifndef WTRI_HISTORY_H
 #define WTRI_HISTORY_H
 
-#include "analysis/table.h"
 #include "core/record.h"
+#include "input/table.h"
 #include "symbols/regions.h"
 
 struct wtri_history {

@@ -1,9 +1,9 @@
 /* libdw is not thread-safe, so all that look-ups need is taken from it once, under a lock. */
 #include "symbols/modules.h"
 
-#include "analysis/table.h"
 #include "core/escape.h"
 #include "core/perf_records.h"
+#include "input/table.h"
 
 #include <elfutils/libdwfl.h>
 #include <errno.h>

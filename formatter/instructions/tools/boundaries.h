@@ -2,7 +2,7 @@
 #ifndef WTRI_BOUNDARIES_H
 #define WTRI_BOUNDARIES_H
 
-#include "analysis/table.h"
+#include "input/table.h"
 #include "instructions/tools/verdict.h"
 
 /* It starts as zeros, but for the lock. */

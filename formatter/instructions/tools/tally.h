@@ -2,7 +2,7 @@
 #ifndef WTRI_TALLY_H
 #define WTRI_TALLY_H
 
-#include "analysis/table.h"
+#include "input/table.h"
 #include "instructions/tools/tools.h"
 
 /* What a tool does not tell apart it leaves at zero. */

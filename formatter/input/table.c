@@ -1,4 +1,4 @@
-#include "analysis/table.h"
+#include "input/table.h"
 
 #include <stdlib.h>
 

@@ -202,7 +202,8 @@ static int seek_slice(wtr_reader *reader, bool backward)
     struct wtri_slice *const slice = reader->slice;
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now); /* for a live trace that has no record yet */
-    int64_t ends[] = {now.tv_sec * 1000000000 + now.tv_nsec, now.tv_sec * 1000000000 + now.tv_nsec};
+    const int64_t present = now.tv_sec * 1000000000 + now.tv_nsec;
+    int64_t ends[] = {present, present};
     int error = 0;
     for (size_t last = 0; !error && last < WTRI_COUNT(ends); last++)
         if (wtri_slice_needs_end(slice, last))

@@ -6,9 +6,11 @@
  */
 #include "output/parallel.h"
 
+#include "input/cores.h"
+
 #include <errno.h>
 #include <pthread.h>
-#include <sched.h>
+
 #include <stdlib.h>
 
 enum {
@@ -223,16 +225,9 @@ static int run_crew(struct crew *crew, size_t count, wtri_next_fn next, void *us
     return crew->error;
 }
 
-static size_t count_cores(void)
-{
-    cpu_set_t cores;
-    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? (size_t)CPU_COUNT(&cores)
-                                                           : WORKERS_MAX;
-}
-
 int wtri_print_all(struct wtri_printer *printer, wtri_next_fn next, void *user)
 {
-    const size_t count = wtri_min(count_cores(), WORKERS_MAX);
+    const size_t count = wtri_min(wtri_core_count(), WORKERS_MAX);
     struct crew *crew = NULL;
     for (bool has_tried = count < 2; !crew;) {
         const wtr_record *records;

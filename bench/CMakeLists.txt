@@ -1,8 +1,29 @@
 add_executable(bench-sampling sampling.c)
 target_link_libraries(bench-sampling PRIVATE wraptrace::wraptrace)
 
-add_executable(bench bench.c measure.c reading.c trc_writer.c writing.c)
-target_link_libraries(bench PRIVATE wraptrace::wraptrace wraptrace::reader wtr_jemalloc Threads::Threads ${CMAKE_DL_LIBS})
+add_library(bench-measure STATIC measure.c)
+target_include_directories(bench-measure PUBLIC .)
+target_link_libraries(bench-measure PUBLIC wraptrace::wraptrace wraptrace::reader wtr_jemalloc
+    Threads::Threads ${CMAKE_DL_LIBS})
 
-add_executable(bench-decoding decoding.c measure.c)
-target_link_libraries(bench-decoding PRIVATE wraptrace::wraptrace wraptrace::reader wtr_jemalloc ${CMAKE_DL_LIBS})
+add_executable(bench bench.c reading.c scaling.c standing.c trc_writer.c writing.c)
+target_link_libraries(bench PRIVATE bench-measure)
+
+add_executable(bench-decoding decoding.c)
+target_link_libraries(bench-decoding PRIVATE bench-measure)
+
+# 10,000 tracepoints take a while to compile, so these are built only to be measured.
+foreach(name none one many)
+    add_executable(sites-${name} EXCLUDE_FROM_ALL sites.c)
+    target_link_libraries(sites-${name} PRIVATE wraptrace::wraptrace)
+    target_link_options(sites-${name} PRIVATE LINKER:--as-needed)
+    target_compile_options(sites-${name} PRIVATE -g0)
+endforeach()
+target_compile_definitions(sites-none PRIVATE WTR_DISABLE)
+target_compile_definitions(sites-many PRIVATE MANY)
+add_custom_target(bench-sites DEPENDS sites-none sites-one sites-many)
+
+option(WRAPTRACE_PEERS "Build the benchmark against LTTng-UST, spdlog and, if it is found, Quill" OFF)
+if(WRAPTRACE_PEERS)
+    add_subdirectory(peers)
+endif()

@@ -1,10 +1,10 @@
-/* bench WRAPTRACE-COMMAND SCRATCH-DIRECTORY */
+/* bench WRAPTRACE-COMMAND SCRATCH-DIRECTORY [PART...] */
 #include "bench.h"
 
 #include <dlfcn.h>
+#include <libgen.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <sys/wait.h>
+#include <string.h>
 #include <unistd.h>
 #include <wraptrace/wraptrace.h>
 
@@ -12,15 +12,8 @@ enum {
     FILE_RECORDS = 21000000
 };
 
-static char trace[4096], rings[4096];
-
-static void configure(const char *name, const char *value)
-{
-    char options[4200];
-    (void)snprintf(options, sizeof options, "%s={%s}", name, value);
-    if (wtr_configure(options) != 0)
-        die(options, wtr_error_message());
-}
+static const char *command, *scratch, *programs;
+static char trace[4096];
 
 static void in_memory(void)
 {
@@ -31,66 +24,102 @@ static void in_memory(void)
 
 static void persistent(void)
 {
-    configure("persist", rings);
+    configure("persist={%s}", trace);
     bench_records(", persist=");
 }
 
 /* Other tracepoints have triggers and further destinations; the measured ones must not notice. */
 static void beside_triggers(void)
 {
-    configure("trigger", "tpnid{bench.rare,backtrace},slow{bench.rare,1s,snap}");
-    configure("count", "bench.rare");
-    configure("exception", "bench.rare");
+    configure("trigger={tpnid{bench.rare,backtrace},slow{bench.rare,1s,snap}},count=bench.rare,"
+              "exception=bench.rare");
     {
         WTR_SCOPE(bench, rare, "");
     }
     bench_records(", triggers");
 }
 
-static void to_subscriber(void)
-{
-    configure("wait", "forever");
-    bench_subscriber();
-}
-
 static void to_file(void)
 {
-    configure("wait", "forever");
     bench_output(trace, FILE_RECORDS);
 }
 
-/* A process each, since some options are for start-up only. */
-static void run_apart(void (*part)(void))
+static void reading(void)
 {
-    (void)fflush(stdout);
-    const pid_t pid = fork();
-    if (pid == 0) {
-        part();
-        exit(0);
-    }
-    int status;
-    if (pid < 0 || waitpid(pid, &status, 0) < 0 || status != 0)
-        die("a part", "it failed");
+    run_apart(to_file);
+    bench_reading(command, trace, FILE_RECORDS);
+}
+
+static void slicing(void)
+{
+    run_apart(to_file);
+    bench_slicing(command, trace);
+}
+
+static void omr(void)
+{
+    bench_omr(command, scratch);
+}
+
+static void scaling(void)
+{
+    bench_scaling(command, trace);
+}
+
+static void idle(void)
+{
+    bench_idle(trace);
+}
+
+static void start(void)
+{
+    bench_start(programs);
+}
+
+static const struct part {
+    const char *name;
+    void (*run)(void);
+} parts[] = {
+    {"memory", in_memory},
+    {"persist", persistent},
+    {"triggers", beside_triggers},
+    {"subscriber", bench_subscriber},
+    {"reading", reading},
+    {"slicing", slicing},
+    {"omr", omr},
+    {"scaling", scaling},
+    {"idle", idle},
+    {"start", start},
+};
+
+static void run_part(const struct part *part)
+{
+    run_apart(part->run);
+    unlink(trace);
+}
+
+static const struct part *find_part(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        if (strcmp(parts[i].name, name) == 0)
+            return &parts[i];
+    die(name, "there is no such part");
 }
 
 int main(int argc, char **argv)
 {
-    if (argc != 3)
-        die("usage", "bench WRAPTRACE-COMMAND SCRATCH-DIRECTORY");
-    (void)snprintf(trace, sizeof trace, "%s/bench.wtr", argv[2]);
-    (void)snprintf(rings, sizeof rings, "%s/rings.wtr", argv[2]);
+    if (argc < 3)
+        die("usage", "bench WRAPTRACE-COMMAND SCRATCH-DIRECTORY [PART...]");
+    programs = dirname(argv[0]);
+    command = argv[1];
+    scratch = argv[2];
+    (void)snprintf(trace, sizeof trace, "%s/bench.wtr", scratch);
     Dl_info library;
     if (dladdr(dlsym(RTLD_NEXT, "wtr_flush"), &library))
         printf("%s\nMedians; in brackets the quartiles of the ratio.\n\n", library.dli_fname);
-    run_apart(in_memory);
-    run_apart(persistent);
-    run_apart(beside_triggers);
-    run_apart(to_subscriber);
-    run_apart(to_file);
-    bench_reading(argv[1], trace, FILE_RECORDS);
-    bench_slicing(argv[1], trace);
-    bench_omr(argv[1], argv[2]);
-    unlink(trace);
-    unlink(rings);
+    for (size_t i = 0; argc == 3 && i < COUNT_OF(parts); i++)
+        run_part(&parts[i]);
+    for (int i = 3; i < argc; i++)
+        run_part(find_part(argv[i]));
     return 0;
 }

@@ -5,7 +5,7 @@
  *
  *     bench-decoding [DIRECTORY]     for a small trace, which it removes
  */
-#include "bench.h"
+#include "measure.h"
 
 #include <dlfcn.h>
 #include <stdio.h>

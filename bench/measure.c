@@ -1,8 +1,17 @@
-#include "bench.h"
+#include "measure.h"
 
+#include <fcntl.h>
+#include <math.h>
+#include <spawn.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
 #include <time.h>
+#include <unistd.h>
+#include <wraptrace/reader.h>
+#include <wraptrace/wraptrace.h>
 
 double now(void)
 {
@@ -11,10 +20,32 @@ double now(void)
     return (double)time.tv_sec * 1e9 + (double)time.tv_nsec;
 }
 
+/* clang-format off */
+WORKLOAD(read_clock, read_counter())
+static WORKLOAD(do_nothing, (void)0)
+
+static double best_empty_loop = INFINITY;
+/* clang-format on */
+
+double time_empty_loop(void)
+{
+    const double nanoseconds = do_nothing(100000);
+    best_empty_loop = nanoseconds < best_empty_loop ? nanoseconds : best_empty_loop;
+    return nanoseconds;
+}
+
 void add_round(struct series *series, double nanoseconds, double baseline)
 {
     series->nanoseconds[series->count] = nanoseconds;
     series->ratios[series->count++] = nanoseconds / baseline;
+}
+
+void add_watched_round(struct watched_series *series, double nanoseconds, double baseline,
+                       double empty_loop)
+{
+    const double after = time_empty_loop();
+    series->empty_loops[series->all.count] = empty_loop > after ? empty_loop : after;
+    add_round(&series->all, nanoseconds, baseline);
 }
 
 static int compare(const void *first, const void *second)
@@ -24,23 +55,112 @@ static int compare(const void *first, const void *second)
     return (a > b) - (a < b);
 }
 
-double median(double *values, size_t count)
+double quantile(double *values, size_t count, double share)
 {
     qsort(values, count, sizeof *values, compare);
-    return values[count / 2];
+    return values[(size_t)((double)count * share)];
 }
 
-void print_series(const char *name, struct series *series, const char *baseline)
+double median(double *values, size_t count)
 {
-    const size_t count = series->count;
-    const double time = median(series->nanoseconds, count);
-    const double ratio = median(series->ratios, count);
+    return quantile(values, count, 0.5);
+}
+
+void print_series(const char *name, const struct series *series, const char *baseline)
+{
+    struct series sorted = *series;
+    const double time = median(sorted.nanoseconds, sorted.count);
     printf("%-38s %7.2f ns %7.1f M/s", name, time, 1e3 / time);
     if (baseline)
-        printf("  %5.2f (%.2f-%.2f) x %s", ratio, series->ratios[count / 4],
-               series->ratios[count * 3 / 4], baseline);
+        printf("  %5.2f (%.2f-%.2f) x %s", median(sorted.ratios, sorted.count),
+               quantile(sorted.ratios, sorted.count, 0.25),
+               quantile(sorted.ratios, sorted.count, 0.75), baseline);
     printf("\n");
     (void)fflush(stdout);
+}
+
+void print_watched_series(const char *name, const struct watched_series *series,
+                          const char *baseline)
+{
+    struct series undisturbed = {0};
+    for (size_t i = 0; i < series->all.count; i++) {
+        if (series->empty_loops[i] < 1.25 * best_empty_loop) {
+            undisturbed.nanoseconds[undisturbed.count] = series->all.nanoseconds[i];
+            undisturbed.ratios[undisturbed.count++] = series->all.ratios[i];
+        }
+    }
+    print_series(name, &series->all, baseline);
+    char label[64];
+    (void)snprintf(label, sizeof label, "  the %zu rounds undisturbed", undisturbed.count);
+    if (undisturbed.count > 0)
+        print_series(label, &undisturbed, baseline);
+}
+
+struct cost run(const char *const *argv)
+{
+    posix_spawn_file_actions_t actions;
+    struct rusage usage;
+    pid_t pid;
+    int status;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+    const double start = now();
+    if (posix_spawnp(&pid, argv[0], &actions, NULL, (char *const *)argv, environ) != 0 ||
+        wait4(pid, &status, 0, &usage) < 0 || status != 0)
+        die(argv[0], "it failed");
+    const double elapsed = now() - start;
+    posix_spawn_file_actions_destroy(&actions);
+    return (struct cost){elapsed, (double)usage.ru_maxrss / 1024};
+}
+
+void run_apart(void (*part)(void))
+{
+    (void)fflush(stdout);
+    const pid_t pid = fork();
+    if (pid == 0) {
+        part();
+        exit(0);
+    }
+    int status;
+    if (pid < 0 || waitpid(pid, &status, 0) < 0 || status != 0)
+        die("a part", "it failed");
+}
+
+void configure(const char *format, ...)
+{
+    char options[8192];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(options, sizeof options, format, arguments);
+    va_end(arguments);
+    if (wtr_configure(options) != 0)
+        die(options, wtr_error_message());
+}
+
+void flush(void)
+{
+    if (wtr_flush() != 0)
+        die("flush", wtr_error_message());
+}
+
+static int count_record(const wtr_record *record, void *counts)
+{
+    ((size_t *)counts)[wtr_record_kind(record) == WTR_KIND_LOST]++;
+    return 0;
+}
+
+double walk(const char *path, size_t count)
+{
+    const double start = now();
+    size_t counts[2] = {0};
+    wtr_reader *reader;
+    if (wtr_reader_open(&path, 1, NULL, &reader) != 0 ||
+        wtr_reader_walk(reader, count_record, counts) != 0)
+        die("reader", wtr_reader_error_message());
+    if (counts[0] != count || counts[1] != 0 || wtr_reader_damage(reader) != 0)
+        die(path, "it does not hold exactly the records that were written");
+    wtr_reader_close(reader);
+    return (now() - start) / (double)count;
 }
 
 void die(const char *what, const char *why)

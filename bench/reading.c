@@ -2,15 +2,10 @@
 
 #include <fcntl.h>
 #include <sched.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
-#include <wraptrace/reader.h>
 
 enum {
     ROUNDS = 5,
@@ -37,50 +32,11 @@ static double format_with_snprintf(size_t count)
     return (now() - start) / (double)count;
 }
 
-/* Returns the nanoseconds that it took, with its output going nowhere. */
-static double run(const char *const *argv, long *peak_kib)
-{
-    posix_spawn_file_actions_t actions;
-    struct rusage usage;
-    pid_t pid;
-    int status;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-    const double start = now();
-    if (posix_spawnp(&pid, argv[0], &actions, NULL, (char *const *)argv, environ) != 0 ||
-        wait4(pid, &status, 0, &usage) < 0 || status != 0)
-        die(argv[0], "it failed");
-    const double elapsed = now() - start;
-    posix_spawn_file_actions_destroy(&actions);
-    *peak_kib = usage.ru_maxrss;
-    return elapsed;
-}
-
-static double format_on_one_core(const char *command, const char *path, long *peak_kib)
+static double format_on_one_core(const char *command, const char *path)
 {
     char core[16];
     (void)snprintf(core, sizeof core, "%d", sched_getcpu());
-    return run((const char *[]){"taskset", "-c", core, command, "format", path, NULL}, peak_kib);
-}
-
-static int count_record(const wtr_record *record, void *counts)
-{
-    ((size_t *)counts)[wtr_record_kind(record) == WTR_KIND_LOST]++;
-    return 0;
-}
-
-static double walk(const char *path, size_t count)
-{
-    const double start = now();
-    size_t counts[2] = {0};
-    wtr_reader *reader;
-    if (wtr_reader_open(&path, 1, NULL, &reader) != 0 ||
-        wtr_reader_walk(reader, count_record, counts) != 0)
-        die("reader", wtr_reader_error_message());
-    if (counts[0] != count || counts[1] != 0 || wtr_reader_damage(reader) != 0)
-        die(path, "it does not hold exactly the records that were written");
-    wtr_reader_close(reader);
-    return (now() - start) / (double)count;
+    return run((const char *[]){"taskset", "-c", core, command, "format", path, NULL}).nanoseconds;
 }
 
 void bench_reading(const char *command, const char *path, size_t count)
@@ -89,12 +45,12 @@ void bench_reading(const char *command, const char *path, size_t count)
     static struct series text;
     static struct series alone;
     static struct series walking;
-    long peak_kib = 0;
+    struct cost cost = {0};
     for (int round = 0; round < ROUNDS; round++) {
         const double baseline = format_with_snprintf(count / 8);
-        add_round(&alone, format_on_one_core(command, path, &peak_kib) / (double)count, baseline);
-        const double formatted =
-            run((const char *[]){command, "format", path, NULL}, &peak_kib) / (double)count;
+        add_round(&alone, format_on_one_core(command, path) / (double)count, baseline);
+        cost = run((const char *[]){command, "format", path, NULL});
+        const double formatted = cost.nanoseconds / (double)count;
         add_round(&plain, baseline, formatted);
         add_round(&text, formatted, formatted);
         add_round(&walking, walk(path, count), read_clock(count / 4));
@@ -107,7 +63,7 @@ void bench_reading(const char *command, const char *path, size_t count)
     if (stat(path, &status) != 0)
         die(path, "it is gone");
     printf("%-38s %7.2f bytes\n", "two-int record on disk", (double)status.st_size / (double)count);
-    printf("%-38s %7.1f MB\n", "wraptrace format, peak memory", (double)peak_kib / 1024);
+    printf("%-38s %7.1f MB\n", "wraptrace format, peak memory", cost.peak_megabytes);
 }
 
 /* Each as a share of the time that `check` takes to read all of the trace. */
@@ -125,11 +81,10 @@ void bench_slicing(const char *command, const char *path)
         memcpy(argv + 3, slices[i].words + 1, sizeof slices[i].words - sizeof *argv);
         double times[ROUNDS];
         double shares[ROUNDS];
-        long peak_kib;
         for (int round = 0; round < ROUNDS; round++) {
-            times[round] = run(argv, &peak_kib);
+            times[round] = run(argv).nanoseconds;
             shares[round] =
-                times[round] / run((const char *[]){command, "check", path, NULL}, &peak_kib);
+                times[round] / run((const char *[]){command, "check", path, NULL}).nanoseconds;
         }
         printf("%-38s %7.1f ms %18.4f x check\n", slices[i].name, median(times, ROUNDS) / 1e6,
                median(shares, ROUNDS));
@@ -143,27 +98,26 @@ void bench_omr(const char *command, const char *directory)
     static struct series java;
     char path[4096];
     char dat[4096];
-    long peak_kib = 0;
+    struct cost cost = {0};
     (void)snprintf(path, sizeof path, "%s/bench.trc", directory);
     (void)snprintf(dat, sizeof dat, "%s/bench.dat", directory);
     write_trc(path, dat, OMR_RECORDS);
     walk(path, OMR_RECORDS);
     for (int round = 0; round < 2 * ROUNDS + 1; round++) {
         const double baseline = format_with_snprintf(OMR_RECORDS / 8);
-        add_round(&alone, format_on_one_core(command, path, &peak_kib) / OMR_RECORDS, baseline);
-        add_round(
-            &java,
-            run((const char *[]){command, "format", "--style=traceformat", path, NULL}, &peak_kib) /
-                OMR_RECORDS,
-            baseline);
-        add_round(&text,
-                  run((const char *[]){command, "format", path, NULL}, &peak_kib) / OMR_RECORDS,
+        add_round(&alone, format_on_one_core(command, path) / OMR_RECORDS, baseline);
+        add_round(&java,
+                  run((const char *[]){command, "format", "--style=traceformat", path, NULL})
+                          .nanoseconds /
+                      OMR_RECORDS,
                   baseline);
+        cost = run((const char *[]){command, "format", path, NULL});
+        add_round(&text, cost.nanoseconds / OMR_RECORDS, baseline);
     }
     print_series("OMR trace, to text", &text, "snprintf loop");
     print_series("the same on one core", &alone, "snprintf loop");
     print_series("OMR trace, --style traceformat", &java, "snprintf loop");
-    printf("%-38s %7.1f MB\n", "OMR trace, peak memory", (double)peak_kib / 1024);
+    printf("%-38s %7.1f MB\n", "OMR trace, peak memory", cost.peak_megabytes);
     unlink(path);
     unlink(dat);
 }

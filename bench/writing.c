@@ -17,40 +17,6 @@ enum {
     LONG_ROUNDS = 7
 };
 
-/* Keeps a value from being a constant, or a loop from being removed, at no cost. */
-#define OPAQUE(x) __asm__ volatile("" : "+r"(x))
-
-#define WORKLOAD(name, statement)                                    \
-    __attribute__((noinline, aligned(64))) double name(size_t count) \
-    {                                                                \
-        const double start = now();                                  \
-        for (size_t i = 0; i < count; i++) {                         \
-            OPAQUE(i);                                               \
-            statement;                                               \
-        }                                                            \
-        return (now() - start) / (double)count;                      \
-    }
-
-static inline void bare_read(void)
-{
-    uint64_t ticks;
-#if defined(__x86_64__)
-    ticks = __builtin_ia32_rdtsc();
-#elif defined(__aarch64__)
-    __asm__ volatile("mrs %0, cntvct_el0" : "=r"(ticks));
-#else
-    ticks = (uint64_t)now();
-#endif
-    OPAQUE(ticks);
-}
-
-static const char *some_text(void)
-{
-    const char *text = "0123456789abcdefghijklmnopqrstuv";
-    OPAQUE(text);
-    return text;
-}
-
 static wtr_thread *self;
 static wtr_tracepoint *ints, *blob;
 
@@ -67,45 +33,15 @@ static inline void reserve_and_commit(size_t number)
 static WORKLOAD(emit_values, wtr_emit_values(self, ints, (wtr_value[]){{.u = i}, {.u = i * 7}}, 2))
 static WORKLOAD(emit_varargs, wtr_emit(self, ints, (int)i, (int)(i * 7)))
 static WORKLOAD(emit_reserved, reserve_and_commit(i))
-WORKLOAD(read_clock, bare_read())
+
 WORKLOAD(write_two_ints, WTR_EVENT(bench, ints, "a=%d b=%d", (int)i, (int)(i * 7)))
 static WORKLOAD(write_string, WTR_EVENT(bench, string, "n=%" PRId64 " s=%s", (int64_t)i, some_text()))
 static WORKLOAD(skip_disabled, WTR_EVENT_AT(9, "", bench, off, "a=%d b=%d", (int)i, (int)(i * 7)))
-    static WORKLOAD(do_nothing, (void)0)
-    /* clang-format on */
-
-    struct round {
-    double nanoseconds, baseline;
-    double empty_loop; /* the slower of one just before and one just after */
-};
-
-/*
- * When another hardware thread is busy on the same core, as a neighbour's can be under a
- * hypervisor, ordinary instructions take twice as long and the clock read does not. An empty loop
- * shows it.
- */
-static void print_rounds(const char *name, const char *suffix, const struct round *rounds,
-                         double best_loop)
-{
-    struct series all = {0};
-    struct series undisturbed = {0};
-    for (const struct round *round = rounds; round < rounds + ROUNDS; round++) {
-        add_round(&all, round->nanoseconds, round->baseline);
-        if (round->empty_loop < 1.25 * best_loop)
-            add_round(&undisturbed, round->nanoseconds, round->baseline);
-    }
-    char label[64];
-    (void)snprintf(label, sizeof label, "%s%s", name, suffix);
-    print_series(label, &all, "clock read");
-    (void)snprintf(label, sizeof label, "  the %zu%% of rounds undisturbed",
-                   undisturbed.count * 100 / ROUNDS);
-    if (undisturbed.count > 0)
-        print_series(label, &undisturbed, "clock read");
-}
-
+    
 enum {
     COUNT = 3 /* workloads that share their rounds */
 };
+/* clang-format on */
 
 struct workload {
     const char *name;
@@ -114,22 +50,20 @@ struct workload {
 
 static void interleave(const struct workload workloads[COUNT], const char *suffix)
 {
-    static struct round rounds[COUNT][ROUNDS];
-    double best_loop = do_nothing(BATCH);
+    struct watched_series series[COUNT] = {0};
     write_two_ints(BATCH);
-    for (size_t number = 0; number < ROUNDS; number++) {
+    for (size_t round = 0; round < ROUNDS; round++) {
         for (size_t i = 0; i < COUNT; i++) {
-            struct round *const round = &rounds[i][number];
-            round->baseline = read_clock(BATCH);
-            const double before = do_nothing(BATCH);
-            round->nanoseconds = workloads[i].run(BATCH);
-            const double after = do_nothing(BATCH);
-            round->empty_loop = before > after ? before : after;
-            best_loop = round->empty_loop < best_loop ? round->empty_loop : best_loop;
+            const double baseline = read_clock(BATCH);
+            const double empty_loop = time_empty_loop();
+            add_watched_round(&series[i], workloads[i].run(BATCH), baseline, empty_loop);
         }
     }
-    for (size_t i = 0; i < COUNT; i++)
-        print_rounds(workloads[i].name, suffix, rounds[i], best_loop);
+    for (size_t i = 0; i < COUNT; i++) {
+        char name[64];
+        (void)snprintf(name, sizeof name, "%s%s", workloads[i].name, suffix);
+        print_watched_series(name, &series[i], "clock read");
+    }
 }
 
 void bench_records(const char *suffix)
@@ -220,8 +154,7 @@ static void add_drained_round(struct series *series, size_t count)
     const double baseline = read_clock(count / 4);
     const double start = now();
     write_two_ints(count);
-    if (wtr_flush() != 0)
-        die("flush", wtr_error_message());
+    flush();
     add_round(series, (now() - start) / (double)count, baseline);
 }
 
@@ -241,6 +174,7 @@ void bench_subscriber(void)
                                        .user = delivered,
                                        .start = WTR_START_NOW};
     wtr_subscription *subscription;
+    configure("wait=forever");
     if (wtr_subscribe_with(&subscriber, &subscription) != 0)
         die("subscribe", wtr_error_message());
     for (int round = 0; round < LONG_ROUNDS; round++)
@@ -254,10 +188,7 @@ void bench_subscriber(void)
 void bench_output(const char *path, size_t count)
 {
     static struct series series;
-    char options[4200];
-    (void)snprintf(options, sizeof options, "output={%s}", path);
-    if (wtr_configure(options) != 0)
-        die("output", wtr_error_message());
+    configure("wait=forever,output={%s}", path);
     for (int round = 0; round < LONG_ROUNDS; round++)
         add_drained_round(&series, count / LONG_ROUNDS);
     print_series("two ints to a file, lossless", &series, "clock read");

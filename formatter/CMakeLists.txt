@@ -32,7 +32,7 @@ target_link_libraries(wtr_output PUBLIC PkgConfig::libtraceevent)
 wtr_objects(wtr_cli
     cli/analyze.c cli/check.c cli/common.c cli/ctl.c cli/export.c cli/flags.c cli/format.c cli/gen.c
     cli/inputs.c cli/list.c cli/print.c cli/progress.c cli/record.c cli/stats.c cli/tail.c
-    cli/target.c cli/traceformat.c)
+    cli/target.c cli/traceformat.c cli/traceformat_help.c cli/verbs.c)
 
 function(wtr_command name export_name main)
     wtr_objects(wtr_main_${export_name} ${main})
@@ -50,3 +50,4 @@ wtr_command(wraptrace command cli/main.c)
 wtr_command(wraptrace-traceformat traceformat cli/traceformat_main.c)
 
 add_subdirectory(instructions)
+add_subdirectory(manual)

@@ -17,6 +17,11 @@ static const struct tool {
     {"invariants", wtri_invariants, false, false},
 };
 
+static const char *tool_name(size_t index)
+{
+    return index < WTRI_COUNT(tools) ? tools[index].name : NULL;
+}
+
 static enum status take_flags(const struct arguments *arguments, struct wtri_analysis *analysis)
 {
     const char *const *const flags = arguments->flags;
@@ -108,5 +113,6 @@ const struct verb verb_analyze = {
                 "  wraptrace analyze invariants --json app.wtr | jq '.violations[]'\n",
     .flags = FLAGS_READING | FLAG_BIT(FLAG_OUTPUT) | FLAG_BIT(FLAG_JSON) | FLAG_BIT(FLAG_JOBS) |
              FLAG_BIT(FLAG_SYSROOT),
+    .leading = {{WORD_CHOICE, tool_name}},
     .run = run,
 };

@@ -1,4 +1,4 @@
-/* The `wraptrace` command. A verb is a file and a row in main.c; a flag is a row in flags.c. */
+/* The `wraptrace` command. A verb is a file and a row in verbs.c; a flag is a row in flags.c. */
 #ifndef WTRI_CLI_H
 #define WTRI_CLI_H
 
@@ -43,6 +43,29 @@ enum flag {
 /* What every verb takes that reads records: all from the first of these to the second. */
 #define FLAGS_READING (FLAG_BIT(FLAG_LIMIT + 1) - FLAG_BIT(FLAG_DAT))
 
+/* What a flag's value or an operand can be, for the shells to complete. */
+struct word {
+    enum word_kind {
+        WORD_FILE,
+        WORD_DIRECTORY,
+        WORD_COMMAND, /* with all that follows as its arguments */
+        WORD_PID,
+        WORD_CHOICE,
+        WORD_TEXT
+    } kind;
+    const char *(*choice)(size_t index); /* gives NULL past the last */
+};
+
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the rows read best in this order */
+struct flag_row {
+    const char *name;
+    char letter;       /* or 0 */
+    const char *value; /* what the help calls it; NULL if it takes none */
+    const char *help;
+    struct word word;
+    bool adds_up;
+};
+
 struct arguments {
     const struct verb *verb;
     const char *flags[FLAG_COUNT]; /* the value; "" for a flag without one; NULL if not given */
@@ -58,17 +81,36 @@ struct verb {
     const char *description;
     const char *examples;
     unsigned flags;
-    bool ends_flags_early; /* at the first operand */
+    bool ends_flags_early;    /* at the first operand */
+    struct word leading[2];   /* the first operands; the rest are files */
+    const char *files_follow; /* if not NULL, the only choice that files come after */
     enum status (*run)(const struct arguments *arguments);
 };
 
 extern const struct verb verb_record, verb_format, verb_tail, verb_list, verb_check, verb_stats,
     verb_export, verb_ctl, verb_gen, verb_analyze;
 
-/* flags.c. `argv[0]` is the verb. */
+/* verbs.c */
+
+extern const struct verb *const verbs[]; /* ends with NULL */
+
+/* What `wraptrace --help` says around the list of verbs. */
+extern const struct overview {
+    const char *usage, *inputs, *statuses, *examples;
+} overview;
+
+/* export.c: the choices of --to */
+const char *export_format(size_t index);
+
+/* flags.c */
+
+extern const struct flag_row flag_table[FLAG_COUNT];
+
+bool takes_flag(const struct verb *verb, unsigned flag);
+
+/* `argv[0]` is the verb. */
 enum status parse_arguments(const struct verb *verb, int argc, char **argv, struct arguments *out);
 void print_help(const struct verb *verb);
-const char *flag_name(enum flag flag);
 
 /* A flag that takes a list adds to what it was given before. */
 enum status set_flag(struct arguments *arguments, enum flag flag, const char *value);
@@ -143,6 +185,12 @@ enum status close_printer(struct wtri_printer *printer, const struct arguments *
 
 /* `when` is the value of --color, or NULL. */
 bool wants_colour(const char *when, int fd);
+
+/* traceformat_help.c: what `wraptrace-traceformat -help` says */
+
+extern const struct traceformat_help {
+    const char *usage, *description, *options, *examples;
+} traceformat_help;
 
 /* traceformat.c */
 

@@ -21,6 +21,11 @@ static const struct request {
 } requests[] = {
     {"set", "OPTIONS"}, {"status", NULL}, {"list", NULL}, {"snap", "FILE"}, {"flush", NULL}};
 
+static const char *request_name(size_t index)
+{
+    return index < WTRI_COUNT(requests) ? requests[index].name : NULL;
+}
+
 /* Through /proc a service's private /tmp is found too. Returns the socket or a negative errno. */
 static int connect_to(unsigned pid, unsigned uid, bool through_proc)
 {
@@ -139,5 +144,7 @@ const struct verb verb_ctl = {
         "  wraptrace ctl 4242 set 'maximal=shop{level5},trigger=slow{shop.checkout,50ms,snap}'\n"
         "  wraptrace ctl 4242 snap now.wtr\n",
     .ends_flags_early = true,
+    .leading = {{.kind = WORD_PID}, {WORD_CHOICE, request_name}},
+    .files_follow = "snap",
     .run = run,
 };

@@ -12,6 +12,11 @@ static const struct format {
     {&wtri_export_ctf, true},      {&wtri_export_ctf2, true},    {&wtri_export_wtr, true},
 };
 
+const char *export_format(size_t index)
+{
+    return index < WTRI_COUNT(formats) ? formats[index].exporter->name : NULL;
+}
+
 static const struct format *find_format(const char *name)
 {
     for (size_t i = 0; name && i < WTRI_COUNT(formats); i++)

@@ -17,7 +17,7 @@ enum status take_count(const struct arguments *arguments, enum flag flag, uint64
 {
     const char *const text = arguments->flags[flag];
     if (text && (!*text || text[strspn(text, "0123456789")]))
-        return complain("--%s takes a number, not '%s'", flag_name(flag), text);
+        return complain("--%s takes a number, not '%s'", flag_table[flag].name, text);
     *count = text ? strtoull(text, NULL, 10) : *count;
     return STATUS_FINE;
 }

@@ -2,29 +2,18 @@
 
 #include <stdio.h>
 
-static const struct verb *const verbs[] = {&verb_record, &verb_format, &verb_tail,   &verb_list,
-                                           &verb_check,  &verb_stats,  &verb_export, &verb_ctl,
-                                           &verb_gen,    &verb_analyze};
-
 static void print_overview(void)
 {
-    printf("Usage: wraptrace VERB [OPTION...] ARGUMENT...\n\nVerbs:\n");
-    for (size_t i = 0; i < WTRI_COUNT(verbs); i++)
+    printf("Usage: wraptrace %s\n\nVerbs:\n", overview.usage);
+    for (size_t i = 0; verbs[i]; i++)
         printf("  %-9s%s\n", verbs[i]->name, verbs[i]->summary);
-    printf("\nAn input is a trace, a persist= file, a core file or an OMR .trc; '-' is standard "
-           "input.\n"
-           "Exit status: 0 fine; 1 damaged input or a failed check; 2 wrong usage or unreadable "
-           "input.\n"
-           "\nExamples:\n"
-           "  wraptrace record -o app.wtr -- ./app\n"
-           "  wraptrace format app.wtr\n"
-           "  wraptrace format --help\n"
-           "  wraptrace --version\n");
+    printf("\n%s\nExit status: %s\n\nExamples:\n%s", overview.inputs, overview.statuses,
+           overview.examples);
 }
 
 static const struct verb *find_verb(const char *name)
 {
-    for (size_t i = 0; i < WTRI_COUNT(verbs); i++)
+    for (size_t i = 0; verbs[i]; i++)
         if (strcmp(verbs[i]->name, name) == 0)
             return verbs[i];
     complain("unknown %s '%s'; see 'wraptrace --help'", *name == '-' ? "option" : "verb", name);

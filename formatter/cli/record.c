@@ -189,5 +189,6 @@ const struct verb verb_record = {
     .flags = FLAG_BIT(FLAG_OUTPUT) | FLAG_BIT(FLAG_OPTIONS),
     .operand = "the command",
     .ends_flags_early = true,
+    .leading = {{.kind = WORD_COMMAND}},
     .run = run,
 };

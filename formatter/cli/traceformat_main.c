@@ -1,5 +1,4 @@
-/* wraptrace-traceformat: `wraptrace format --style traceformat` behind the Java formatter's flags.
- */
+/* `wraptrace format --style traceformat` behind the Java formatter's flags. */
 #include "cli/cli.h"
 #include "core/spec.h"
 
@@ -7,24 +6,6 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
-
-static const char usage[] =
-    "Usage: wraptrace-traceformat INPUT [OUTPUT] [OPTION...]\n\n"
-    "Formats an OMR or OpenJ9 trace as OpenJ9's traceformat does. OUTPUT is INPUT.fmt unless\n"
-    "given. A '#' in INPUT stands for its generations.\n\n"
-    "Options:\n"
-    "  -datfile=A,B      message files; else those beside INPUT and in $JAVA_HOME/lib\n"
-    "  -indent           indent each thread between entries and exits\n"
-    "  -format_time=no   print ticks in place of the time\n"
-    "  -timezone=+HH:MM  shift the times, by up to 12 hours either way\n"
-    "  -threads=ID,ID    only these threads, in decimal or with 0x\n"
-    "  -summary          only the summary\n"
-    "  -statistics       print hits and bytes per tracepoint to standard output\n"
-    "  -verbose, -debug  accepted; warnings always go to standard error\n"
-    "  -help             show this help\n\n"
-    "Examples:\n"
-    "  wraptrace-traceformat Snap.20260105.100000.7.0001.trc -indent\n"
-    "  wraptrace-traceformat 'trace#.trc' all.txt -datfile=J9TraceFormat.dat,OMRTraceFormat.dat\n";
 
 struct request {
     struct arguments arguments;
@@ -130,7 +111,9 @@ static enum status run(int argc, char **argv)
     if (parse(argc, argv, &request) != STATUS_FINE)
         return STATUS_UNUSABLE;
     if (request.wants_help) {
-        (void)fputs(usage, stdout);
+        printf("Usage: wraptrace-traceformat %s\n\n%s\n\nOptions:\n%s\nExamples:\n%s",
+               traceformat_help.usage, traceformat_help.description, traceformat_help.options,
+               traceformat_help.examples);
         return STATUS_FINE;
     }
     if (!arguments->operands)

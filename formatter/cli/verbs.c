@@ -1,0 +1,16 @@
+#include "cli/cli.h"
+
+const struct verb *const verbs[] = {&verb_record, &verb_format,  &verb_tail,   &verb_list,
+                                    &verb_check,  &verb_stats,   &verb_export, &verb_ctl,
+                                    &verb_gen,    &verb_analyze, NULL};
+
+const struct overview overview = {
+    .usage = "VERB [OPTION...] ARGUMENT...",
+    .inputs = "An input is a trace, a persist= file, a core file, an OMR .trc or a perf.data;\n"
+              "'-' is standard input.",
+    .statuses = "0 fine; 1 damaged input or a failed check; 2 wrong usage or unreadable input.",
+    .examples = "  wraptrace record -o app.wtr -- ./app\n"
+                "  wraptrace format app.wtr\n"
+                "  wraptrace format --help\n"
+                "  wraptrace --version\n",
+};

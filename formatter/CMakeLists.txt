@@ -9,15 +9,17 @@ if(NOT WRAPTRACE_FORMATTER)
 endif()
 
 wtr_objects(wtr_input
-    input/core_file.c input/feeds.c input/lane.c input/merge.c input/moment.c input/perf_data.c
+    input/core_file.c input/feeds.c input/lane.c input/merge.c input/moment.c input/payload.c
+    input/perf_data.c
     input/reader.c input/rings.c input/scanner.c input/slice.c input/source.c input/table.c
     input/trace.c input/trc.c input/trc_index.c input/where.c
     omr/dat.c omr/decoder.c omr/feed.c omr/layout.c omr/lines.c omr/template.c omr/walk.c
     perf/definitions.c perf/file.c perf/index.c
     symbols/history.c symbols/modules.c symbols/regions.c symbols/symbols.c)
-target_link_libraries(wtr_input PRIVATE PkgConfig::libelf PkgConfig::libdw)
+target_link_libraries(wtr_input PRIVATE PkgConfig::libelf PkgConfig::libdw PkgConfig::libzstd)
 wtr_library(NAME wraptrace-reader ALIAS reader MAP "${CMAKE_CURRENT_SOURCE_DIR}/exports.map"
-    OBJECTS wtr_core wtr_input LIBRARIES ${libdw_LINK_LIBRARIES} ${libelf_LINK_LIBRARIES} Threads::Threads)
+    OBJECTS wtr_core wtr_input LIBRARIES ${libdw_LINK_LIBRARIES} ${libelf_LINK_LIBRARIES}
+    ${libzstd_LINK_LIBRARIES} Threads::Threads)
 
 wtr_objects(wtr_output
     analysis/histogram.c analysis/profile.c analysis/spans.c analysis/stats.c analysis/topics.c

@@ -1,6 +1,6 @@
 wtr_objects(wtr_runtime
-    actions.c arena.c attach.c clock.c code.c code_log.c configure.c control.c crash.c describe.c
-    drain.c emit.c file.c heap.c hit.c host.c option_file.c option_print.c
+    actions.c arena.c attach.c clock.c code.c code_log.c compressor.c configure.c control.c crash.c
+    describe.c drain.c emit.c file.c heap.c hit.c host.c option_file.c option_print.c
     option_rules.c option_text.c option_triggers.c options.c output.c own_records.c own_threads.c
     pack.c points.c process.c report.c reporter.c reserve.c retire.c ring_writer.c rotation.c
     snap.c stack.c status.c subscriber.c system.c threads.c tracepoints.c triggers.c waiting.c

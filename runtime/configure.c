@@ -2,6 +2,7 @@
 
 #include "actions.h"
 #include "arena.h"
+#include "compressor.h"
 #include "control.h"
 #include "crash.h"
 #include "heap.h"
@@ -40,6 +41,7 @@ static void publish(struct wtri_options *options)
     WTRI_SET(wtri_limits.thread_count, options->suspend_count ? (int32_t)options->suspend_count - 1
                                                               : -(int32_t)options->resume_count);
     WTRI_SET(wtri_limits.fatal_assert, options->fatal_assert);
+    WTRI_SET(wtri_limits.compress, options->compress);
     if (options->requests.suspend || options->requests.resume)
         WTRI_SET(wtri_limits.suspended, options->requests.suspend);
     wtri_triggers_publish(options);
@@ -127,6 +129,8 @@ static void follow_up(const struct wtri_options *options)
 
 void wtri_configure_start(void)
 {
+    if (WTRI_GET(wtri_limits.compress) && wtri_compressor_load() != 0)
+        wtri_report("%s; the output is not compressed", wtr_error_message());
     wtri_mutex_lock(&wtri_process.control);
     const struct wtri_options *const options = wtri_options();
     protect_files_from_descendants(options);
@@ -203,6 +207,10 @@ static bool needs_new_output(const struct wtri_options *old, const struct wtri_o
             a->generations != b->generations);
 }
 
+enum {
+    NEEDS_COMPRESSOR = 1
+};
+
 /* Leaves in `outputs` those that were replaced, for the caller to finish. */
 static int apply(const char *text, struct wtri_output *outputs[WTRI_OUTPUT_KINDS])
 {
@@ -210,6 +218,8 @@ static int apply(const char *text, struct wtri_output *outputs[WTRI_OUTPUT_KINDS
     struct wtri_options *const new = spare_set();
     wtri_options_copy(new, old);
     int error = wtri_options_parse(new, text);
+    if (!error && new->compress && !old->compress && !wtri_compressor_is_loaded())
+        return NEEDS_COMPRESSOR;
     if (!error && new->requests.sources)
         error = wtri_tracefs_check(&new->sources);
     if (!error && new->control && !old->control)
@@ -234,9 +244,12 @@ static int apply(const char *text, struct wtri_output *outputs[WTRI_OUTPUT_KINDS
 static int configure(const char *options)
 {
     struct wtri_output *replaced[WTRI_OUTPUT_KINDS] = {NULL};
-    wtri_mutex_lock(&wtri_process.control);
-    const int error = apply(options, replaced);
-    wtri_mutex_unlock(&wtri_process.control);
+    int error;
+    do {
+        wtri_mutex_lock(&wtri_process.control);
+        error = apply(options, replaced);
+        wtri_mutex_unlock(&wtri_process.control);
+    } while (error == NEEDS_COMPRESSOR && (error = wtri_compressor_load()) == 0);
     for (size_t kind = 0; kind < WTRI_OUTPUT_KINDS; kind++)
         if (replaced[kind])
             wtri_output_finish(replaced[kind]);

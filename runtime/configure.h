@@ -14,7 +14,7 @@ struct wtri_limits {
     _Atomic uint64_t sleep_time;
     _Atomic uint32_t buffer_size;
     _Atomic int32_t thread_count; /* a thread traces while this and its `resumes` make 0 or more */
-    _Atomic bool fatal_assert;
+    _Atomic bool fatal_assert, compress;
     _Atomic bool suspended; /* which triggers change too, under the lock */
     _Atomic bool is_shut_down;
     _Atomic uint32_t short_record; /* the longest that needs neither a long trailer nor a cut */

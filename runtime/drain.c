@@ -1,5 +1,6 @@
 #include "drain.h"
 
+#include "configure.h"
 #include "own_threads.h"
 #include "process.h"
 #include "report.h"
@@ -45,6 +46,8 @@ void wtri_drain_release(struct wtri_drain *drain)
         memory->block = NULL;
         memory->block_size = 0;
     }
+    if (memory)
+        wtri_compressor_free(&memory->compressor);
     sigset_t saved;
     wtri_lock(&saved);
     wtri_process.claimed_drains &= ~wtri_drain_bit(drain);
@@ -88,7 +91,7 @@ int wtri_drain_claim(struct wtri_drain **out, bool is_output, wtri_sink_fn sink,
     drain->stalled = drain->ending = drain->stopped = drain->hung = false;
     drain->error = 0;
     drain->owner = user;
-    drain->retries = is_output;
+    drain->is_output = is_output;
     drain->has_traced = false;
     drain->watermark = 0;
     drain->only_exceptions = false;
@@ -192,10 +195,13 @@ static int send(struct wtri_drain *drain, const struct wtri_chunk *chunk, uint8_
     return error;
 }
 
-static int send_chunk(struct pass *pass, const struct wtri_chunk *chunk, uint8_t *payload)
+static int send_chunk(struct pass *pass, struct wtri_chunk *chunk, uint8_t *payload)
 {
     struct wtri_drain *const drain = pass->drain;
-    const int error = send(drain, chunk, payload);
+    uint8_t *const compressed = drain->is_output && WTRI_GET(wtri_limits.compress)
+                                    ? wtri_compress(&drain->memory->compressor, chunk, payload)
+                                    : NULL;
+    const int error = send(drain, chunk, compressed ? compressed : payload);
     if (!error) {
         WTRI_SET(drain->delivered, WTRI_GET(drain->delivered) + chunk->count);
         WTRI_SET(drain->lost, WTRI_GET(drain->lost) + chunk->lost);
@@ -302,7 +308,7 @@ int wtri_drain_run(struct wtri_drain *drain)
         const uint32_t flushes = drain->flushes_asked;
         const bool is_last = drain->ending;
         const int error = make_pass(drain, is_last);
-        if (is_last || (error && !drain->retries))
+        if (is_last || (error && !drain->is_output))
             return error;
         if (error)
             drain->stalled = true;

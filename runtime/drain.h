@@ -8,6 +8,7 @@
 #ifndef WTRI_DRAIN_H
 #define WTRI_DRAIN_H
 
+#include "compressor.h"
 #include "core/encoder.h"
 #include "core/ring_reader.h"
 #include "writer.h"
@@ -33,6 +34,7 @@ struct wtri_drain_memory {
     struct wtri_position unrecorded;
     uint8_t *block; /* room for one data block */
     size_t block_size;
+    struct wtri_compressor compressor;
     struct wtri_lane lanes[WTRI_RINGS_MAX];
 };
 
@@ -49,7 +51,7 @@ struct wtri_drain {
     void *owner; /* keeps a subscription that lasts until exit from looking like a leak */
 
     _Alignas(64) _Atomic uint64_t progress; /* changes while the sink is getting somewhere */
-    bool retries;                           /* a sink error is waited out, and is not the end */
+    bool is_output;                         /* it compresses if asked, and waits a sink error out */
     bool has_traced;
     _Atomic bool only_exceptions;
     int (*rotate)(void *owner); /* for a sink that says -EXFULL */

@@ -177,6 +177,7 @@ static const struct option {
      "write all records to FILE, {FILE,SIZE} or {FILE#,SIZE,GENERATIONS}"},
     {"exception.output", set_output, WTRI_OUTPUT_EXCEPTIONS, "rare.wtr", false,
      "the same for the exception rings alone"},
+    {"compress", set_flag, FIELD(compress), NULL, true, "compress both outputs with zstd"},
     {"persist", set_path, FIELD(persist), "rings.wtr", false, "keep the rings in a mapped file"},
     {"crash", set_path, FIELD(crash), "crash.wtr", false, "snap on a fatal signal"},
     {"keep", set_flag, FIELD(keep), NULL, true, "replace no file: add the pid to the name"},

@@ -55,7 +55,7 @@ struct wtri_options {
     uint64_t max_record, max_string;
     uint64_t sleep_time;
     uint32_t suspend_count, resume_count; /* 0 unless given */
-    bool keep, fatal_assert, control;
+    bool keep, compress, fatal_assert, control;
     struct wtri_output_option outputs[WTRI_OUTPUT_KINDS];
     struct wtri_path persist, crash;
     struct wtri_sources sources;

@@ -34,7 +34,7 @@ int wtri_rotation_check(uint64_t size, uint64_t buffer_size)
 
 static const char *name_of(struct wtri_rotation *rotation, uint32_t generation)
 {
-    rotation->name[rotation->mark] = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"[generation];
+    rotation->name[rotation->mark] = WTRI_GENERATIONS[generation];
     return rotation->name;
 }
 
@@ -162,9 +162,10 @@ static int move_blocks(struct mover *mover, struct wtri_encoder *encoder)
     for (struct wtri_block block; !error && read_block(mover, &block);) {
         struct wtri_chunk chunk;
         struct wtri_checkpoint checkpoint;
-        if (block.kind == WTRI_BLOCK_DATA && wtri_chunk_decode(&block.body, &chunk))
-            error =
-                wtri_encode_chunk(encoder, &chunk, mover->bytes + (block.body.at - mover->bytes));
+        const uint8_t *const payload =
+            block.kind == WTRI_BLOCK_DATA ? wtri_chunk_decode(&block, &chunk) : NULL;
+        if (payload)
+            error = wtri_encode_chunk(encoder, &chunk, mover->bytes + (payload - mover->bytes));
         else if (block.kind == WTRI_BLOCK_CHECKPOINT &&
                  wtri_checkpoint_decode(block.body, &checkpoint))
             error = wtri_encode_checkpoint(encoder, WTRI_BLOCK_CHECKPOINT, checkpoint.sync,
@@ -193,7 +194,7 @@ static int drop_older_half(struct wtri_rotation *rotation, struct wtri_encoder *
     for (struct wtri_block block;
          (uint64_t)mover.offset < keep_from && read_block(&mover, &block);) {
         struct wtri_chunk chunk;
-        if (block.kind == WTRI_BLOCK_DATA && wtri_chunk_decode(&block.body, &chunk))
+        if (block.kind == WTRI_BLOCK_DATA && wtri_chunk_decode(&block, &chunk))
             dropped.records += chunk.count + chunk.lost;
         else if (block.kind == WTRI_BLOCK_CHECKPOINT)
             wtri_checkpoint_decode(block.body, &passed);

@@ -79,13 +79,14 @@ int wtri_header_decode(const void *bytes, size_t size, struct wtri_header *out)
 }
 
 size_t wtri_block_close(uint8_t *block, uint8_t *body_end, enum wtri_block_kind kind,
-                        uint32_t trace, bool checksum)
+                        enum wtri_codec codec, uint32_t trace, bool checksum)
 {
     const size_t covered = (size_t)(body_end - block);
     uint8_t *at = wtri_store_bytes(block, WTRI_BLOCK_MAGIC, 4);
     at = wtri_store(at, covered + WTRI_FRAME_END, 4);
     at = wtri_store(at, trace, 4);
-    wtri_store(at, kind, 4); /* then codec 0 and two reserved bytes */
+    at = wtri_store(at, kind, 1);
+    wtri_store(at, codec, 3); /* then two reserved bytes */
     at = wtri_store(body_end, checksum ? wtri_crc32c(block, covered) : 0, 4);
     wtri_store(at, covered + WTRI_FRAME_END, 4);
     return covered + WTRI_FRAME_END;
@@ -112,7 +113,7 @@ int wtri_block_open(const void *bytes, size_t size, bool checksum, struct wtri_b
     out->length = wtri_take32(&cursor);
     out->trace = wtri_take32(&cursor);
     out->kind = (unsigned)wtri_take(&cursor, 1);
-    const uint64_t codec = wtri_take(&cursor, 1);
+    out->codec = (unsigned)wtri_take(&cursor, 1);
     wtri_take(&cursor, 2);
     const size_t body_size = size - WTRI_FRAME_SIZE;
     out->body = wtri_cursor_over(wtri_take_bytes(&cursor, body_size), body_size);
@@ -120,7 +121,9 @@ int wtri_block_open(const void *bytes, size_t size, bool checksum, struct wtri_b
     if (wtri_take32(&cursor) != size ||
         (checksum && crc != wtri_crc32c(bytes, size - WTRI_FRAME_END)))
         return -EBADMSG;
-    return codec == 0 ? 0 : -ENOTSUP;
+    return out->codec <= (out->kind == WTRI_BLOCK_DATA ? WTRI_CODEC_ZSTD : WTRI_CODEC_NONE)
+               ? 0
+               : -ENOTSUP;
 }
 
 uint8_t *wtri_chunk_encode(const struct wtri_chunk *chunk, uint8_t *payload)
@@ -160,8 +163,10 @@ static bool is_consistent(const struct wtri_chunk *chunk)
            chunk->count - (chunk->head > 0) <= whole_size / WTRI_SHORT_TRAILER;
 }
 
-bool wtri_chunk_decode(struct wtri_cursor *body, struct wtri_chunk *out)
+const uint8_t *wtri_chunk_decode(const struct wtri_block *block, struct wtri_chunk *out)
 {
+    struct wtri_cursor cursor = block->body;
+    struct wtri_cursor *const body = &cursor;
     *out = (struct wtri_chunk){0};
     out->thread.stream = wtri_take(body, 8);
     out->thread.tid = wtri_take(body, 8);
@@ -182,9 +187,14 @@ bool wtri_chunk_decode(struct wtri_cursor *body, struct wtri_chunk *out)
     const uint8_t *const name = wtri_take_bytes(body, name_size);
     wtri_take_bytes(body, extension_size);
     if (body->failed || !name)
-        return false;
+        return NULL;
     memcpy(out->thread.name, name, wtri_min(name_size, WTRI_NAME_SIZE - 1));
-    return body->left == out->size && is_consistent(out);
+    if (block->codec == WTRI_CODEC_ZSTD) {
+        out->compressed_size = (uint32_t)body->left;
+        if (out->size > WTRI_BUFFER_MAX || out->compressed_size < wtri_least_compressed_size(out))
+            return NULL;
+    }
+    return body->left == wtri_stored_size(out) && is_consistent(out) ? body->at : NULL;
 }
 
 uint8_t *wtri_checkpoint_encode(const struct wtri_checkpoint *checkpoint, uint8_t *body)

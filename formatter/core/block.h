@@ -33,6 +33,11 @@ enum wtri_block_kind {
     WTRI_BLOCK_END = 4,
 };
 
+enum wtri_codec {
+    WTRI_CODEC_NONE = 0,
+    WTRI_CODEC_ZSTD = 1, /* of a data block's payload; its fields stay as they are */
+};
+
 enum wtri_clock_kind {
     WTRI_CLOCK_MONOTONIC = 0,
     WTRI_CLOCK_TSC = 1,
@@ -72,7 +77,19 @@ struct wtri_chunk {
     uint32_t head;    /* bytes that end that record */
     uint32_t tail;    /* bytes of a record that does not end here */
     uint32_t size;
+    uint32_t compressed_size; /* 0 if the payload is stored as it is */
 };
+
+static inline uint32_t wtri_stored_size(const struct wtri_chunk *chunk)
+{
+    return chunk->compressed_size ? chunk->compressed_size : chunk->size;
+}
+
+/* What compresses better is padded, so that a small file cannot ask for a large allocation. */
+static inline uint32_t wtri_least_compressed_size(const struct wtri_chunk *chunk)
+{
+    return chunk->size / 64 + 1;
+}
 
 /* An end block has the same body. */
 struct wtri_checkpoint {
@@ -84,7 +101,7 @@ struct wtri_checkpoint {
 };
 
 struct wtri_block {
-    unsigned kind;
+    unsigned kind, codec;
     uint32_t trace;
     uint32_t length;
     struct wtri_cursor body;
@@ -97,7 +114,7 @@ int wtri_header_decode(const void *bytes, size_t size, struct wtri_header *out);
 
 /* Puts the frame around the body that ends at `body_end`, and returns the block's length. */
 size_t wtri_block_close(uint8_t *block, uint8_t *body_end, enum wtri_block_kind kind,
-                        uint32_t trace, bool checksum);
+                        enum wtri_codec codec, uint32_t trace, bool checksum);
 
 /* The length that the first 8 bytes of a block claim, or 0 if they are no block's. */
 uint32_t wtri_block_claimed_length(const uint8_t *start);
@@ -111,8 +128,8 @@ int wtri_block_open(const void *bytes, size_t size, bool checksum, struct wtri_b
 /* Writes the chunk's fields just before its payload, and returns where the block starts. */
 uint8_t *wtri_chunk_encode(const struct wtri_chunk *chunk, uint8_t *payload);
 
-/* Leaves `body` at the payload. False if the fields contradict each other. */
-bool wtri_chunk_decode(struct wtri_cursor *body, struct wtri_chunk *out);
+/* Returns the payload as it is stored, or NULL if the fields contradict each other. */
+const uint8_t *wtri_chunk_decode(const struct wtri_block *block, struct wtri_chunk *out);
 
 /* Returns the end of the body. */
 uint8_t *wtri_checkpoint_encode(const struct wtri_checkpoint *checkpoint, uint8_t *body);

@@ -8,11 +8,11 @@ static int send(struct wtri_encoder *encoder, const uint8_t *bytes, size_t size)
     return error;
 }
 
-static int send_block(struct wtri_encoder *encoder, enum wtri_block_kind kind, uint8_t *block,
-                      uint8_t *body_end)
+static int send_block(struct wtri_encoder *encoder, enum wtri_block_kind kind,
+                      enum wtri_codec codec, uint8_t *block, uint8_t *body_end)
 {
-    const size_t length =
-        wtri_block_close(block, body_end, kind, encoder->header.trace, !encoder->no_checksums);
+    const size_t length = wtri_block_close(block, body_end, kind, codec, encoder->header.trace,
+                                           !encoder->no_checksums);
     return send(encoder, block, length);
 }
 
@@ -43,7 +43,8 @@ int wtri_encode_catalog(struct wtri_encoder *encoder, const uint8_t *entries, si
         uint8_t *const body = encoder->metadata + WTRI_FRAME_START;
         uint8_t *const end =
             wtri_store_bytes(wtri_store(body, encoder->totals.catalog_offset, 8), next, fit);
-        const int error = send_block(encoder, WTRI_BLOCK_CATALOG, encoder->metadata, end);
+        const int error =
+            send_block(encoder, WTRI_BLOCK_CATALOG, WTRI_CODEC_NONE, encoder->metadata, end);
         if (error)
             return error;
         encoder->totals.catalog_offset = offset;
@@ -55,8 +56,9 @@ int wtri_encode_catalog(struct wtri_encoder *encoder, const uint8_t *entries, si
 int wtri_encode_chunk(struct wtri_encoder *encoder, const struct wtri_chunk *chunk,
                       uint8_t *payload)
 {
-    const int error = send_block(encoder, WTRI_BLOCK_DATA, wtri_chunk_encode(chunk, payload),
-                                 payload + chunk->size);
+    const enum wtri_codec codec = chunk->compressed_size ? WTRI_CODEC_ZSTD : WTRI_CODEC_NONE;
+    const int error = send_block(encoder, WTRI_BLOCK_DATA, codec, wtri_chunk_encode(chunk, payload),
+                                 payload + wtri_stored_size(chunk));
     if (error)
         return error;
     encoder->totals.records += chunk->count;
@@ -74,7 +76,7 @@ int wtri_encode_checkpoint(struct wtri_encoder *encoder, enum wtri_block_kind ki
         checkpoint.sync = sync;
     checkpoint.watermark = watermark;
     uint8_t *const end = wtri_checkpoint_encode(&checkpoint, encoder->metadata + WTRI_FRAME_START);
-    const int error = send_block(encoder, kind, encoder->metadata, end);
+    const int error = send_block(encoder, kind, WTRI_CODEC_NONE, encoder->metadata, end);
     if (!error)
         encoder->totals = checkpoint;
     return error;

@@ -21,16 +21,19 @@ int wtr_reassembler_open(wtr_reassembler **out)
     return 0;
 }
 
-static int feed_data(wtr_reassembler *self, struct wtri_cursor body)
+static int feed_data(wtr_reassembler *self, const struct wtri_block *block)
 {
+    if (block->codec != WTRI_CODEC_NONE)
+        return -ENOTSUP; /* only files are compressed, and the core has no zstd */
     struct wtri_chunk chunk;
-    if (!wtri_chunk_decode(&body, &chunk))
+    const uint8_t *const payload = wtri_chunk_decode(block, &chunk);
+    if (!payload)
         return -EBADMSG;
     struct ring_state *const ring =
         wtri_map_obtain(&self->rings, chunk.ring, sizeof *ring, self->allocator);
     if (!ring)
         return -ENOMEM;
-    const int error = wtri_run_open(&self->run, &chunk, body.at, &ring->wrap, self->allocator);
+    const int error = wtri_run_open(&self->run, &chunk, payload, &ring->wrap, self->allocator);
     if (error)
         return error;
     if (self->run.start_missing) {
@@ -45,7 +48,7 @@ static int feed_data(wtr_reassembler *self, struct wtri_cursor body)
     const int64_t time = wtri_timeline_time(&self->timeline, chunk.last_ticks);
     self->time_floor = ring->time;
     ring->time = time;
-    return wtri_wrap_keep(&ring->wrap, &chunk, body.at + chunk.size - chunk.tail, self->allocator);
+    return wtri_wrap_keep(&ring->wrap, &chunk, payload + chunk.size - chunk.tail, self->allocator);
 }
 
 static int feed_checkpoint(wtr_reassembler *self, struct wtri_cursor body)
@@ -75,7 +78,7 @@ int wtr_reassembler_feed(wtr_reassembler *self, const void *bytes, size_t size)
         error = wtri_catalog_add(&self->catalog, block.body, self->allocator);
         return error == -EFBIG ? -EBADMSG : error;
     case WTRI_BLOCK_DATA:
-        return feed_data(self, block.body);
+        return feed_data(self, &block);
     case WTRI_BLOCK_CHECKPOINT:
     case WTRI_BLOCK_END:
         return feed_checkpoint(self, block.body);

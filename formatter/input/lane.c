@@ -32,7 +32,7 @@ static bool check_link(struct wtri_link older, struct wtri_link newer, const str
         wtri_source_notice(source, WTR_DAMAGE,
                            "the block at offset %" PRIu64 " is repeated or out of "
                            "sequence: %" PRIu32 " bytes skipped",
-                           offset, part->chunk.size);
+                           offset, wtri_stored_size(&part->chunk));
     else if (missing > 0)
         wtri_source_notice(source, WTR_DAMAGE,
                            "stream %" PRIu64 " has a gap in its sequence next to offset %" PRIu64
@@ -79,20 +79,15 @@ bool wtri_lane_is_gathered(struct wtri_lane *lane)
     return lane->gathered + 1 < lane->parts.count;
 }
 
-/* Reads the last `size` bytes of the part's payload. */
-static int read_end(struct wtri_lane *lane, const struct wtri_part *part, size_t size,
-                    struct wtri_source *source)
-{
-    if (!wtri_buffer_reserve(&lane->payload, size + 1, heap))
-        return -ENOMEM;
-    return wtri_source_read(source, part->payload_offset + part->chunk.size - size,
-                            lane->payload.bytes, size);
-}
-
+/* A payload that does not decompress is reported when it is loaded. Here it only ends a record. */
 static int keep_tail(struct wtri_lane *lane, const struct wtri_part *part,
                      struct wtri_source *source)
 {
-    const int error = read_end(lane, part, part->chunk.tail, source);
+    const int error = wtri_payload_read(part, part->chunk.tail, source, &lane->payload);
+    if (error == -EBADMSG) {
+        lane->wrap.bytes.size = 0;
+        return 0;
+    }
     return error ? error : wtri_wrap_keep(&lane->wrap, &part->chunk, lane->payload.bytes, heap);
 }
 
@@ -113,17 +108,20 @@ int wtri_lane_load(struct wtri_lane *lane, bool backward, struct wtri_source *so
     const struct wtri_chunk *const chunk = &part->chunk;
     int error = backward && chunk->head > 0 ? replay_tails(lane, source) : 0;
     if (!error)
-        error = read_end(lane, part, chunk->size, source);
-    if (!error)
+        error = wtri_payload_read(part, chunk->size, source, &lane->payload);
+    const bool has_payload = !error;
+    lane->run.count = 0;
+    lane->run.start_missing = false;
+    if (has_payload)
         error = wtri_run_open(&lane->run, chunk, lane->payload.bytes, &lane->wrap, heap);
     if (error == -EBADMSG) {
         wtri_source_notice(source, WTR_DAMAGE,
                            "the records at offset %" PRIu64 " do not fit their block: %" PRIu32
                            " bytes skipped",
-                           part->block_offset, chunk->size);
+                           part->block_offset, wtri_stored_size(chunk));
         error = 0;
     }
-    if (!error && !backward)
+    if (!error && has_payload && !backward)
         error = wtri_wrap_keep(&lane->wrap, chunk, lane->payload.bytes + chunk->size - chunk->tail,
                                heap);
     if (error)

@@ -6,7 +6,7 @@
 #define WTRI_LANE_H
 
 #include "core/walk.h"
-#include "input/source.h"
+#include "input/payload.h"
 
 /* The formatter's total order within one input. */
 struct wtri_key {
@@ -20,11 +20,6 @@ static inline bool wtri_key_less(const struct wtri_key *a, const struct wtri_key
         return a->ticks < b->ticks;
     return a->stream != b->stream ? a->stream < b->stream : a->ring < b->ring;
 }
-
-struct wtri_part {
-    struct wtri_chunk chunk;
-    uint64_t block_offset, payload_offset;
-};
 
 struct wtri_lane {
     struct wtri_key key; /* of the next record; of the next part, if none is loaded */

@@ -34,11 +34,10 @@ static int add_part(struct wtri_trace *trace, const struct wtri_part *part)
 
 static int take_data(struct wtri_trace *trace, const struct wtri_block *block, uint64_t offset)
 {
-    struct wtri_cursor body = block->body;
     struct wtri_part part = {.block_offset = offset};
-    if (!wtri_chunk_decode(&body, &part.chunk))
+    if (!wtri_chunk_decode(block, &part.chunk))
         return -EBADMSG;
-    part.payload_offset = offset + block->length - WTRI_FRAME_END - part.chunk.size;
+    part.payload_offset = offset + block->length - WTRI_FRAME_END - wtri_stored_size(&part.chunk);
     trace->merge.records += part.chunk.count + part.chunk.lost;
     return add_part(trace, &part);
 }

@@ -22,8 +22,8 @@ WTR_API int wtr_reassembler_open(wtr_reassembler **out);
 /**
  * Takes the next block. Feed every block of one subscription, in order, metadata included.
  * The block is borrowed: it must stay unchanged for as long as wtr_reassembler_walk is called.
- * Returns 0, -ENOMEM, -ENOTSUP for a newer format, or -EBADMSG for a damaged block, after which
- * feeding can go on.
+ * Returns 0, -ENOMEM, -ENOTSUP for a newer format or a block from a compressed file, or -EBADMSG
+ * for a damaged block, after which feeding can go on.
  */
 WTR_API int wtr_reassembler_feed(wtr_reassembler *reassembler, const void *block, size_t size);
 

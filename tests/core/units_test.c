@@ -10,11 +10,12 @@ Test(crc32c, both_implementations_give_the_standard_check_value_and_agree)
 {
     assert_count(wtri_crc32c("123456789", 9), 0xE3069283);
     assert_count(wtri_crc32c_portable("123456789", 9), 0xE3069283);
-    uint8_t bytes[300];
+    static uint8_t bytes[40000];
     uint64_t random = 1;
     for (size_t i = 0; i < sizeof bytes; i++)
         bytes[i] = (uint8_t)next_random(&random);
-    for (size_t size = 0; size < 290; size++)
+    for (size_t size = 0; size < sizeof bytes - 9;
+         size += size % 4096 < 40 || size % 4096 > 4060 ? 1 : 67)
         assert_count(wtri_crc32c(bytes + size % 9, size),
                      wtri_crc32c_portable(bytes + size % 9, size));
 }

@@ -1,0 +1,19 @@
+/* Reads the payload of a data block that the scan has passed, whatever its codec. */
+#ifndef WTRI_PAYLOAD_H
+#define WTRI_PAYLOAD_H
+
+#include "input/source.h"
+
+struct wtri_part {
+    struct wtri_chunk chunk;
+    uint64_t block_offset, payload_offset;
+};
+
+/*
+ * Puts the last `size` bytes of the payload at the start of `out`. Returns 0, -ENOMEM, -EBADMSG if
+ * it does not decompress, or the source's error.
+ */
+int wtri_payload_read(const struct wtri_part *part, size_t size, struct wtri_source *source,
+                      struct wtri_buffer *out);
+
+#endif

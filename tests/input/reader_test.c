@@ -111,3 +111,16 @@ Test(reader, files_of_every_released_format_read_as_they_did)
                           "grep -ao image/png ctf/metadata"),
                 "9848\nimage/png\n");
 }
+
+/* The program that wrote it is on no machine, so only its generated code has names and bytes. */
+Test(reader, released_samples_and_kernel_events_read_as_they_did)
+{
+    setenv("PERF", SOURCE_DIRECTORY "/tests/input/released/v1-perf", 1);
+    assert_text(output_of("wraptrace format --json $PERF.wtr 2>notes | cmp - $PERF.jsonl\n"
+                          "grep -c '/released-workload: No such file' notes"),
+                "1\n");
+    assert_contains(shell("wraptrace format --kernel-style $PERF.wtr").out,
+                    "prev_state=S ==> next_comm=swapper/0");
+    assert_contains(shell("wraptrace analyze annotate $PERF.wtr").out,
+                    "4   66.7%  7f25e5611003  75fb");
+}

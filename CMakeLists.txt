@@ -1,4 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
+get_cmake_property(cached_before CACHE_VARIABLES)
 project(wraptrace VERSION 0.2.0 LANGUAGES C DESCRIPTION "A flight recorder for native programs")
 
 include(GNUInstallDirs)
@@ -6,7 +7,12 @@ include(cmake/Targets.cmake)
 include(cmake/wraptraceGen.cmake)
 
 string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" top_level)
+if(NOT top_level)
+    include(cmake/Subproject.cmake)
+endif()
+
 option(WRAPTRACE_FORMATTER "Build the reader library and the command (elfutils, zstd, libtraceevent, jemalloc)" ${top_level})
+option(WRAPTRACE_JVM "Build the JVMTI agent if there is a JDK" ${top_level})
 option(WRAPTRACE_EXAMPLES "Build the examples and the benchmark" OFF)
 option(WRAPTRACE_TESTS "Build those and the tests (Criterion), with warnings as errors" OFF)
 set(WRAPTRACE_SANITIZE "" CACHE STRING "A value for -fsanitize=; it also turns jemalloc off")
@@ -45,6 +51,9 @@ endif()
 add_subdirectory(formatter)
 add_subdirectory(runtime)
 include(cmake/Package.cmake)
+if(top_level)
+    include(cmake/Debian.cmake)
+endif()
 
 if(WRAPTRACE_EXAMPLES OR WRAPTRACE_TESTS)
     add_subdirectory(examples)

@@ -11,13 +11,18 @@ endif()
 # Paths are relative to the .pc file, so that `cmake --install --prefix` and moving the tree work.
 set(pc_directory "${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig")
 file(RELATIVE_PATH pc_to_include "${pc_directory}" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
-function(wtr_pkg_config name description private_libraries)
+function(wtr_pkg_config name description library private_libraries)
     configure_file(cmake/package.pc.in ${name}.pc @ONLY)
     install(FILES "${PROJECT_BINARY_DIR}/${name}.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
 endfunction()
-wtr_pkg_config(wraptrace "${PROJECT_DESCRIPTION}" "-pthread -ldl -Wl,-z,nodelete")
+wtr_pkg_config(wraptrace "${PROJECT_DESCRIPTION}" wraptrace "-pthread -ldl -Wl,-z,nodelete")
 if(WRAPTRACE_FORMATTER)
-    wtr_pkg_config(wraptrace-reader "Reads wraptrace files" "-pthread -ldw -lelf -lz -llzma -lbz2")
+    set(reader_needs "-pthread -ldw -lelf -lz -llzma -lbz2 -lzstd")
+    wtr_pkg_config(wraptrace-reader "Reads wraptrace files" wraptrace-reader "${reader_needs}")
+    # The same library. Debian has no static Zydis, so naming it above would break `cc -static` for
+    # the programs that only read.
+    wtr_pkg_config(wraptrace-analysis "Reads wraptrace files and decodes their instructions"
+        wraptrace-reader "-lZydis -lcapstone ${reader_needs}")
 endif()
 
 set(package_directory "${CMAKE_INSTALL_LIBDIR}/cmake/wraptrace")
@@ -25,5 +30,5 @@ write_basic_package_version_file(wraptraceConfigVersion.cmake COMPATIBILITY AnyN
 install(EXPORT wraptrace NAMESPACE wraptrace:: FILE wraptraceTargets.cmake
     DESTINATION "${package_directory}")
 install(FILES cmake/wraptraceConfig.cmake cmake/wraptraceGen.cmake
- "${PROJECT_BINARY_DIR}/wraptraceConfigVersion.cmake"
+    "${PROJECT_BINARY_DIR}/wraptraceConfigVersion.cmake"
     DESTINATION "${package_directory}")

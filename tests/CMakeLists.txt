@@ -77,10 +77,15 @@ if(TARGET wraptrace-jvm)
 endif()
 
 if(NOT WRAPTRACE_SANITIZE)
+    wtr_test(exports "${CMAKE_CURRENT_SOURCE_DIR}/abi/exports.sh" "${PROJECT_BINARY_DIR}")
     wtr_test(install "${CMAKE_CURRENT_SOURCE_DIR}/install/consumers.sh" "${PROJECT_BINARY_DIR}")
+    wtr_test(deb "${CMAKE_CURRENT_SOURCE_DIR}/install/deb.sh" "${PROJECT_BINARY_DIR}")
+    wtr_test(fetching "${CMAKE_CURRENT_SOURCE_DIR}/install/fetching.sh" "${PROJECT_BINARY_DIR}")
+    wtr_test(manual "${CMAKE_CURRENT_SOURCE_DIR}/docs/manual.sh" "${PROJECT_BINARY_DIR}")
     # Only so that clang-tidy knows how to compile them.
     enable_language(CXX)
-    add_library(consumers OBJECT EXCLUDE_FROM_ALL install/consumer.c install/consumer.cpp install/reading.c)
+    add_library(consumers OBJECT EXCLUDE_FROM_ALL docs/traced.c install/consumer.c
+        install/consumer.cpp install/parent/traced.cpp install/reading.c)
     target_link_libraries(consumers PRIVATE wraptrace::wraptrace)
     set_target_properties(consumers PROPERTIES CXX_STANDARD 17 CXX_EXTENSIONS OFF)
 endif()

@@ -1,14 +1,14 @@
 # The agent sees only the public headers and the shared library, as any other runtime would.
-option(WRAPTRACE_JVM "Build the JVMTI agent if there is a JDK" ON)
-if(WRAPTRACE_JVM)
-    find_program(javac javac HINTS ENV JAVA_HOME PATH_SUFFIXES bin NO_CACHE)
+if(NOT WRAPTRACE_JVM)
+    return()
 endif()
+find_program(javac javac HINTS ENV JAVA_HOME PATH_SUFFIXES bin NO_CACHE)
 if(javac)
     file(REAL_PATH "${javac}" javac)
     cmake_path(SET jdk NORMALIZE "${javac}/../..")
 endif()
 if(NOT javac OR NOT EXISTS "${jdk}include/jvmti.h")
-    message(NOTICE "libwraptrace-jvm.so is skipped: it needs WRAPTRACE_JVM, and a JDK in "
+    message(NOTICE "libwraptrace-jvm.so is skipped: it needs a JDK in "
         "$JAVA_HOME or on $PATH (on Debian, openjdk-17-jdk-headless)")
     return()
 endif()

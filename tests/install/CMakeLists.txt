@@ -1,10 +1,12 @@
-# A user's project, which consumers.sh builds against the installed copy.
+# A user's project, which product.sh builds against the installed copy.
 cmake_minimum_required(VERSION 3.16)
 project(consumer C)
 find_package(wraptrace 0.1 REQUIRED)
 foreach(suffix "" "-static")
     add_executable(reading${suffix} reading.c)
     target_link_libraries(reading${suffix} wraptrace::wraptrace${suffix} wraptrace::reader${suffix})
+    add_executable(lengths${suffix} ../../examples/lengths.c)
+    target_link_libraries(lengths${suffix} wraptrace::reader${suffix})
 endforeach()
 
 add_executable(generated ../omr/shop.c)

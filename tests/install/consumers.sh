@@ -1,23 +1,14 @@
 #!/usr/bin/env bash
 # consumers.sh BUILD-DIRECTORY: installs it, and builds programs against the copy as users would.
-set -euo pipefail
-here=$(cd "$(dirname "$0")" && pwd)
-scratch=$(mktemp -d)
-trap 'rm -rf "$scratch"' EXIT
-cmake --install "$1" --prefix "$scratch/prefix" >/dev/null
-cd "$scratch"
-PKG_CONFIG_PATH=$(dirname "$(find "$scratch/prefix" -name wraptrace.pc)")
-lib=$(dirname "$PKG_CONFIG_PATH")
-export PKG_CONFIG_PATH PATH=$scratch/prefix/bin:$PATH LD_LIBRARY_PATH=$lib:$scratch
+# shellcheck source=tests/install/common.sh
+source "$(dirname "$0")/common.sh"
+cmake --install "$build" --prefix prefix >/dev/null
+use_prefix prefix
+LD_LIBRARY_PATH+=:$scratch
 read -ra cflags < <(pkg-config --cflags wraptrace)
 read -ra shared < <(pkg-config --libs wraptrace)
 read -ra static < <(pkg-config --static --libs wraptrace | sed 's/-lwraptrace/-l:libwraptrace.a/')
 strict=(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wcast-qual -Wundef -Werror)
-
-expect() {
-    [[ $2 == "$3" ]] || { printf 'FAILED %s\ngot:\n%s\nexpected:\n%s\n' "$1" "$2" "$3" && exit 1; }
-    echo "ok $1"
-}
 
 traced() {
     WRAPTRACE=output=t.wtr "$@"
@@ -95,26 +86,4 @@ for compiler in gcc g++ clang clang++; do
     done
 done
 
-read -ra both < <(pkg-config --cflags --libs wraptrace wraptrace-reader)
-cc "$here/reading.c" "${both[@]}" -o reading
-expect "pkg-config, both libraries" "$(./reading)" answer=42
-read -ra both < <(pkg-config --static --cflags --libs wraptrace wraptrace-reader)
-cc -static "$here/reading.c" "${both[@]}" -o reading
-expect "pkg-config, all static" "$(./reading)" answer=42
-cmake -S "$here" -B user -DCMAKE_PREFIX_PATH="$scratch/prefix" >/dev/null
-cmake --build user >/dev/null
-expect "find_package" "$(user/reading && user/reading-static)" $'answer=42\nanswer=42'
-
-wraptrace record -o t.wtr -- user/generated >/dev/null
-expect "wraptrace_gen and wraptrace-traceformat" "$(wraptrace-traceformat t.wtr - | grep -c 'shop.0 .* shop opened')" 1
-if command -v python3 >/dev/null; then
-    expect "the Python package finds its library" "$(LD_LIBRARY_PATH='' PATH=/usr/bin:/bin PYTHONPATH=prefix/lib/python3/dist-packages \
-        python3 -c 'import wraptrace; print(*(r.text for r in wraptrace.open("t.wtr", select="shop.0")))')" 'shop opened'
-fi
-
-expect "libwraptrace needs only libc" "$(objdump -p "$lib/libwraptrace.so" | awk '/NEEDED/ && !/ld-linux/ { print $2 }')" libc.so.6
-expect "its TLS is at most 128 bytes" "$(($(readelf -lW "$lib/libwraptrace.so" | awk '$1 == "TLS" { print $6 }') <= 128))" 1
-expect "the command runs on jemalloc" "$(objdump -p prefix/bin/wraptrace | grep -c 'NEEDED.*jemalloc')" 1
-expect "the libraries export what the headers declare, with a version" \
-    "$(nm -D --defined-only "$lib"/libwraptrace{,-reader}.so | sed -n 's/.* T \(.*\)@@WRAPTRACE_.*/\1/p' | sort -u)" \
-    "$(grep -h '^WTR_API' prefix/include/wraptrace/*.h | grep -o 'wtr_[a-z0-9_]*(' | tr -d '(' | sort -u)"
+"$here/product.sh" "$scratch/prefix"

@@ -1,4 +1,4 @@
-/* Built by consumers.sh. Uses both libraries at once, which share the record functions. */
+/* Uses both libraries at once, which share the record functions. */
 #include <stdio.h>
 #include <wraptrace/reader.h>
 #include <wraptrace/wraptrace.h>

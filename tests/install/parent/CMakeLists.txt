@@ -1,0 +1,43 @@
+# A user's project that fetches wraptrace from REPOSITORY, and fails if that changes its settings.
+# It has no version, no build type and no C, since those are what a subproject would fill in.
+cmake_minimum_required(VERSION 3.22)
+project(parent CXX)
+include(FetchContent)
+
+function(list_settings result)
+    get_cmake_property(names VARIABLES)
+    list(FILTER names INCLUDE REGEX "^(BUILD_|CPACK_|CMAKE_(BUILD_TYPE|PROJECT_|INSTALL_.*(DIR|PREFIX|RPATH)|\
+C(XX)?_(STANDARD|EXTENSIONS|VISIBILITY_PRESET)$|CXX_FLAGS|.*_OUTPUT_DIRECTORY|POSITION_|MODULE_PATH|EXPORT_))")
+    list(REMOVE_DUPLICATES names)
+    foreach(name IN LISTS names)
+        string(APPEND settings "${name}=${${name}}\n")
+    endforeach()
+    foreach(name COMPILE_DEFINITIONS COMPILE_OPTIONS INCLUDE_DIRECTORIES LINK_OPTIONS)
+        get_directory_property(value ${name})
+        string(APPEND settings "${name}=${value}\n")
+    endforeach()
+    set(${result} "${settings}" PARENT_SCOPE)
+endfunction()
+
+list_settings(before)
+FetchContent_Declare(wraptrace GIT_REPOSITORY "${REPOSITORY}" GIT_TAG main)
+FetchContent_MakeAvailable(wraptrace)
+list_settings(after)
+if(NOT before STREQUAL after)
+    message(FATAL_ERROR "The settings were\n${before}and are now\n${after}")
+endif()
+
+foreach(suffix "" "-static")
+    add_executable(traced${suffix} traced.cpp)
+    target_compile_features(traced${suffix} PRIVATE cxx_std_17)
+    target_link_libraries(traced${suffix} wraptrace::wraptrace${suffix})
+endforeach()
+
+if(WRAPTRACE_FORMATTER)
+    enable_language(C)
+    add_executable(lengths ../../../examples/lengths.c)
+    target_link_libraries(lengths wraptrace::reader-static)
+    add_executable(generated ../../omr/shop.c)
+    wraptrace_gen(generated ../../omr/traces/shop.tdf ../../omr/traces/stock.tdf ../../omr/traces/odd.tdf)
+    target_link_libraries(generated PRIVATE wraptrace::wraptrace)
+endif()

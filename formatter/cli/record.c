@@ -78,6 +78,20 @@ static bool is_being_written(const char *path)
     return locked;
 }
 
+static enum status create(struct target *target)
+{
+    /* A name like /dev/stdout follows the old file aside, where the command would not write. */
+    if (*target->earlier && access(target->name, F_OK) == 0)
+        return complain("%s is open on %s, which is not empty; a trace cannot be appended",
+                        target->name, target->path);
+    const int fd = open(target->path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return complain("%s: %s", target->name, strerror(errno));
+    close(fd);
+    target->is_created = true;
+    return STATUS_FINE;
+}
+
 /* Leaves an empty file, which also shows that it can be written. */
 static enum status prepare(struct target *target)
 {
@@ -99,12 +113,10 @@ static enum status prepare(struct target *target)
         if (rename(target->path, target->earlier) != 0)
             return complain("%s: cannot replace it: %s", target->name, strerror(errno));
     }
-    const int fd = open(target->path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-    if (fd < 0)
-        return complain("%s: %s", target->name, strerror(errno));
-    close(fd);
-    target->is_created = true;
-    return STATUS_FINE;
+    const enum status created = create(target);
+    if (created != STATUS_FINE && exists)
+        (void)rename(target->earlier, target->path);
+    return created;
 }
 
 /*

@@ -154,6 +154,29 @@ Test(command, record_keeps_the_old_file_when_no_trace_comes)
     assert_text(output_of("ls; cat t.wtr"), "t.wtr\nold");
 }
 
+Test(command, record_keeps_a_file_that_it_was_given_open_with_content)
+{
+    static const char *const endings[] = {"- true >>log", "/dev/fd/3 true 3>>log"};
+    write_file("log", "old", 3);
+    for (size_t i = 0; i < COUNT(endings); i++) {
+        const struct result result = shell("wraptrace record -o %s", endings[i]);
+        assert_text(output_of("ls; cat log"), "log\nold");
+        assert_contains(result.err, "a trace cannot be appended");
+        assert_count(result.status, 2);
+    }
+    assert_text(output_of("wraptrace record -o - host series 1 4 0 >log; wraptrace check log"),
+                "log: ok, 4 records, 0 lost, 0 cut\n");
+}
+
+Test(command, record_keeps_the_old_file_when_no_new_one_can_be_made)
+{
+    require("mkdir full; unshare -rm mount -t tmpfs none full",
+            "mount namespaces are not available");
+    assert_text(output_of("unshare -rm bash -c 'mount -t tmpfs -o nr_inodes=2 none full; cd full\n"
+                          "echo old >t.wtr; wraptrace record -o t.wtr true 2>&1; ls; cat t.wtr'"),
+                "wraptrace: t.wtr: No space left on device\nt.wtr\nold\n");
+}
+
 Test(command, every_mistake_is_one_line_and_status_2)
 {
     static const char *const cases[][2] = {

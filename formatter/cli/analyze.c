@@ -89,9 +89,7 @@ static enum status run(const struct arguments *given)
     if (take_flags(&arguments, &analysis) != STATUS_FINE ||
         target_open(&target, arguments.flags[FLAG_OUTPUT], false, &arguments) != STATUS_FINE)
         return STATUS_UNUSABLE;
-    const enum status status = analyse(tool, &arguments, &target, &analysis);
-    const enum status closing = target_close(&target, status != STATUS_UNUSABLE);
-    return closing == STATUS_FINE ? status : closing;
+    return target_close(&target, analyse(tool, &arguments, &target, &analysis));
 }
 
 const struct verb verb_analyze = {

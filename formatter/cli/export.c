@@ -57,8 +57,7 @@ static enum status run(const struct arguments *arguments)
     if (status == STATUS_FINE)
         status = write_all(format->exporter, reader, &target);
     wtr_reader_close(reader);
-    return target_close(&target, status != STATUS_UNUSABLE) == STATUS_FINE ? status
-                                                                           : STATUS_UNUSABLE;
+    return target_close(&target, status);
 }
 
 const struct verb verb_export = {

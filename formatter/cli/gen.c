@@ -5,7 +5,6 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 struct job {
     const struct arguments *arguments;
@@ -87,8 +86,8 @@ static enum status write_file(const struct job *job, const struct wtri_tdf *tdf,
     bool is_written = out && !ferror(out);
     is_written &=
         out && fclose(out) == 0 && (!*target.path || fchmod(target.fd, 0666 & ~mask) == 0);
-    const enum status status = is_written ? STATUS_FINE : complain("%s: %s", path, strerror(errno));
-    return target_close(&target, is_written) == STATUS_FINE ? status : STATUS_UNUSABLE;
+    return target_close(&target,
+                        is_written ? STATUS_FINE : complain("%s: %s", path, strerror(errno)));
 }
 
 static enum status write_all(const struct job *job)

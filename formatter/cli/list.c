@@ -2,9 +2,9 @@
 
 #include "core/escape.h"
 #include "core/spec.h"
+#include "input/table.h"
 #include "output/json.h"
 
-#include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -91,36 +91,26 @@ static enum status collect_all(const wtr_reader *reader, const char *spec,
 }
 
 struct hits {
-    void *seen; /* a tree */
+    struct wtri_table seen; /* by address */
     struct wtri_buffer *entries;
 };
-
-static int by_address(const void *a, const void *b)
-{
-    return ((uintptr_t)a > (uintptr_t)b) - ((uintptr_t)a < (uintptr_t)b);
-}
 
 static int add_hit(const wtr_record *record, void *user)
 {
     struct hits *const hits = user;
     if (record->lost > 0 || record->tracepoint == &wtri_unknown_tracepoint ||
-        tfind(record->tracepoint, &hits->seen, by_address))
+        wtri_table_find(&hits->seen, &record->tracepoint, sizeof(void *)))
         return 0;
-    return !tsearch(record->tracepoint, &hits->seen, by_address) ||
+    return !wtri_table_obtain(&hits->seen, &record->tracepoint, sizeof(void *), 0) ||
            !add_entry(hits->entries, record->tracepoint);
-}
-
-static void leave_alone(void *tracepoint)
-{
-    (void)tracepoint;
 }
 
 static enum status collect_hit(wtr_reader *reader, struct wtri_buffer *entries)
 {
-    struct hits hits = {NULL, entries};
+    struct hits hits = {.entries = entries};
     int stopped_by;
     const enum status status = walk_inputs(reader, add_hit, &hits, &stopped_by);
-    tdestroy(hits.seen, leave_alone);
+    wtri_table_free(&hits.seen);
     return stopped_by ? complain("out of memory") : status;
 }
 

@@ -19,7 +19,7 @@ enum {
     STATUS_SIGNAL_BASE = 128
 };
 
-struct target {
+struct trace_file {
     const char *name;
     char path[PATH_MAX];
     char earlier[PATH_MAX + 32]; /* where the old file waits until the new one has a trace, or "" */
@@ -78,61 +78,61 @@ static bool is_being_written(const char *path)
     return locked;
 }
 
-static enum status create(struct target *target)
+static enum status create(struct trace_file *trace)
 {
     /* A name like /dev/stdout follows the old file aside, where the command would not write. */
-    if (*target->earlier && access(target->name, F_OK) == 0)
+    if (*trace->earlier && access(trace->name, F_OK) == 0)
         return complain("%s is open on %s, which is not empty; a trace cannot be appended",
-                        target->name, target->path);
-    const int fd = open(target->path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+                        trace->name, trace->path);
+    const int fd = open(trace->path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
     if (fd < 0)
-        return complain("%s: %s", target->name, strerror(errno));
+        return complain("%s: %s", trace->name, strerror(errno));
     close(fd);
-    target->is_created = true;
+    trace->is_created = true;
     return STATUS_FINE;
 }
 
 /* Leaves an empty file, which also shows that it can be written. */
-static enum status prepare(struct target *target)
+static enum status prepare(struct trace_file *trace)
 {
     struct stat status;
-    const bool exists = stat(target->name, &status) == 0;
+    const bool exists = stat(trace->name, &status) == 0;
     if (exists && S_ISDIR(status.st_mode))
-        return complain("%s: %s", target->name, strerror(EISDIR));
-    if (strchr(target->name, '%') || (exists && (!S_ISREG(status.st_mode) || status.st_size == 0)))
+        return complain("%s: %s", trace->name, strerror(EISDIR));
+    if (strchr(trace->name, '%') || (exists && (!S_ISREG(status.st_mode) || status.st_size == 0)))
         return STATUS_FINE;
-    if (!exists || !realpath(target->name, target->path))
-        (void)snprintf(target->path, sizeof target->path, "%s", target->name);
-    if (exists && is_being_written(target->path)) {
+    if (!exists || !realpath(trace->name, trace->path))
+        (void)snprintf(trace->path, sizeof trace->path, "%s", trace->name);
+    if (exists && is_being_written(trace->path)) {
         complain("note: a live process is writing %s, so the pid is added to the name",
-                 target->name);
+                 trace->name);
         return STATUS_FINE;
     }
     if (exists) {
-        (void)snprintf(target->earlier, sizeof target->earlier, "%s~%d", target->path, getpid());
-        if (rename(target->path, target->earlier) != 0)
-            return complain("%s: cannot replace it: %s", target->name, strerror(errno));
+        (void)snprintf(trace->earlier, sizeof trace->earlier, "%s~%d", trace->path, getpid());
+        if (rename(trace->path, trace->earlier) != 0)
+            return complain("%s: cannot replace it: %s", trace->name, strerror(errno));
     }
-    const enum status created = create(target);
+    const enum status created = create(trace);
     if (created != STATUS_FINE && exists)
-        (void)rename(target->earlier, target->path);
+        (void)rename(trace->earlier, trace->path);
     return created;
 }
 
 /*
  * Returns whether there is a trace, as far as can be told. If there is none, nothing has changed.
  */
-static bool conclude(const struct target *target)
+static bool conclude(const struct trace_file *trace)
 {
     struct stat status;
-    const bool is_empty = stat(target->name, &status) == 0 && S_ISREG(status.st_mode) &&
-                          status.st_size == 0 && !is_being_written(target->name);
-    if (is_empty && *target->earlier)
-        (void)rename(target->earlier, target->path);
-    else if (is_empty && target->is_created)
-        unlink(target->path);
-    else if (*target->earlier)
-        unlink(target->earlier);
+    const bool is_empty = stat(trace->name, &status) == 0 && S_ISREG(status.st_mode) &&
+                          status.st_size == 0 && !is_being_written(trace->name);
+    if (is_empty && *trace->earlier)
+        (void)rename(trace->earlier, trace->path);
+    else if (is_empty && trace->is_created)
+        unlink(trace->path);
+    else if (*trace->earlier)
+        unlink(trace->earlier);
     return !is_empty;
 }
 
@@ -167,16 +167,16 @@ static enum status run(const struct arguments *arguments)
 {
     const char *const options = arguments->flags[FLAG_OPTIONS];
     const char *const command = arguments->operands[0];
-    struct target target = {.name = arguments->flags[FLAG_OUTPUT]};
-    if (!target.name || !*target.name)
+    struct trace_file trace = {.name = arguments->flags[FLAG_OUTPUT]};
+    if (!trace.name || !*trace.name)
         return complain("-o FILE is missing; usage: wraptrace record %s", arguments->verb->usage);
-    if (strcmp(target.name, "-") == 0)
-        target.name = "/dev/stdout";
-    if (set_environment(target.name, options ? options : "") != STATUS_FINE ||
-        prepare(&target) != STATUS_FINE)
+    if (strcmp(trace.name, "-") == 0)
+        trace.name = "/dev/stdout";
+    if (set_environment(trace.name, options ? options : "") != STATUS_FINE ||
+        prepare(&trace) != STATUS_FINE)
         return STATUS_UNUSABLE;
     const int status = run_command(arguments->operands);
-    const bool has_trace = conclude(&target);
+    const bool has_trace = conclude(&trace);
     if (status < 0) {
         complain("cannot run %s: %s", command, strerror(-status));
         return (enum status)(status == -ENOENT ? STATUS_NOT_FOUND : STATUS_NOT_EXECUTABLE);

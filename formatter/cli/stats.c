@@ -38,9 +38,7 @@ static enum status run(const struct arguments *arguments)
     struct target target;
     if (target_open(&target, arguments->flags[FLAG_OUTPUT], false, arguments) != STATUS_FINE)
         return STATUS_UNUSABLE;
-    const enum status status = sum_up(arguments, &target);
-    const enum status closing = target_close(&target, status != STATUS_UNUSABLE);
-    return closing == STATUS_FINE ? status : closing;
+    return target_close(&target, sum_up(arguments, &target));
 }
 
 const struct verb verb_stats = {

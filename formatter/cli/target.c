@@ -232,17 +232,18 @@ static enum status close_draft(const struct target *target, bool is_complete)
     if (*draft)
         remove_flat(draft);
     *draft = '\0';
-    return is_complete ? status : STATUS_FINE;
+    return status;
 }
 
-enum status target_close(struct target *target, bool is_complete)
+enum status target_close(const struct target *target, enum status status)
 {
+    const bool is_complete = status != STATUS_UNUSABLE;
     if (!*target->path) {
         const bool is_closed = target->fd == STDOUT_FILENO || close(target->fd) == 0;
-        return is_closed || !is_complete ? STATUS_FINE : complain_of_errno(target);
+        return is_closed || !is_complete ? status : complain_of_errno(target);
     }
     const sigset_t mask = block_signals();
-    const enum status status = close_draft(target, is_complete);
+    const enum status closing = close_draft(target, is_complete);
     sigprocmask(SIG_SETMASK, &mask, NULL);
-    return status;
+    return closing == STATUS_FINE ? status : closing;
 }

@@ -22,7 +22,10 @@ struct target {
 enum status target_open(struct target *target, const char *path, bool is_directory,
                         const struct arguments *arguments);
 
-/* Puts the output in its place, or discards it. It complains. */
-enum status target_close(struct target *target, bool is_complete);
+/*
+ * Puts the output in its place, or discards it if `status` is STATUS_UNUSABLE. It passes that on,
+ * unless it has a complaint of its own.
+ */
+enum status target_close(const struct target *target, enum status status);
 
 #endif

@@ -2,37 +2,36 @@
 #include "output/traceformat.h"
 #include "cli/cli.h"
 #include "core/escape.h"
+#include "input/table.h"
 #include "input/trc_index.h"
 
 #include <elf.h>
 #include <errno.h>
 #include <inttypes.h>
-#include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
-/* A thread's name, or a tracepoint's totals, in a tree. */
+/* A thread's name, or a tracepoint's totals. */
 struct node {
     uint64_t key, place;
     uint64_t count, bytes;
-    char name[];
+    const char *name;
 };
 
 struct report {
     struct wtri_printer printer;
     struct wtri_traceformat format;
     const struct traceformat_options *options;
-    void *tree;             /* first of names, then of totals */
-    struct wtri_buffer all; /* its nodes, in a row */
+    struct wtri_table nodes;  /* by key and name: first the threads, then the totals */
+    struct wtri_buffer all;   /* pointers to them */
+    struct wtri_buffer probe; /* room for such a pair */
     uint64_t records;
     bool lacks_memory;
 };
 
-static int by_key(const void *first, const void *second)
+static int by_key(const struct node *a, const struct node *b)
 {
-    const struct node *const a = first;
-    const struct node *const b = second;
     return a->key != b->key ? (a->key > b->key) - (a->key < b->key) : strcmp(a->name, b->name);
 }
 
@@ -53,20 +52,21 @@ static int by_count(const void *first, const void *second)
 /* Returns 0 or -ENOMEM. */
 static int tally(struct report *report, uint64_t key, const char *name, uint64_t bytes)
 {
-    struct node *const fresh = calloc(1, sizeof *fresh + strlen(name) + 1);
-    if (fresh) {
-        *fresh = (struct node){key, report->all.size, 0, 0};
-        stpcpy(fresh->name, name);
-    }
-    struct node **const found = fresh ? tsearch(fresh, &report->tree, by_key) : NULL;
-    if (!found || *found != fresh)
-        free(fresh);
-    else if (!wtri_buffer_append(&report->all, &fresh, sizeof(void *), &wtri_libc_allocator))
+    const struct wtri_allocator *const heap = &wtri_libc_allocator;
+    struct wtri_buffer *const probe = &report->probe;
+    probe->size = 0;
+    if (!wtri_buffer_append(probe, &key, sizeof key, heap) ||
+        !wtri_buffer_append(probe, name, strlen(name) + 1, heap))
         return -ENOMEM;
-    if (!found)
+    struct node *const node =
+        wtri_table_obtain(&report->nodes, probe->bytes, probe->size, sizeof *node);
+    if (!node || (!node->name && !wtri_buffer_append(&report->all, &node, sizeof(void *), heap)))
         return -ENOMEM;
-    (*found)->count++;
-    (*found)->bytes += bytes;
+    if (!node->name)
+        *node = (struct node){key, report->all.size,
+                              .name = (const char *)wtri_table_key(node).at + sizeof key};
+    node->count++;
+    node->bytes += bytes;
     return 0;
 }
 
@@ -80,8 +80,8 @@ static size_t sort_nodes(struct report *report, int (*compare)(const void *, con
 
 static void free_nodes(struct report *report)
 {
-    tdestroy(report->tree, free);
-    report->tree = NULL;
+    wtri_table_free(&report->nodes);
+    wtri_buffer_free(&report->probe, &wtri_libc_allocator);
     wtri_buffer_free(&report->all, &wtri_libc_allocator);
 }
 

@@ -31,7 +31,7 @@ static void put_fields(struct wtri_text *out, const struct wtri_mark *mark)
         wtri_text_char(out, '}');
 }
 
-static void put_mark(const struct wtri_page *page, const struct wtri_mark *mark,
+static void put_mark(const struct wtri_canvas *canvas, const struct wtri_mark *mark,
                      struct wtri_text *out)
 {
     /* A task passes for a thread, because speedscope leaves out asynchronous events. */
@@ -44,13 +44,13 @@ static void put_mark(const struct wtri_page *page, const struct wtri_mark *mark,
         [WTRI_SHAPE_INSTANT] = "{\"ph\":\"i\",\"s\":\"t\"",
         [WTRI_SHAPE_COUNTER] = "{\"ph\":\"C\"",
     };
-    wtri_text_string(out, page->marks == 0 ? OPENING : ",\n");
+    wtri_text_string(out, canvas->marks == 0 ? OPENING : ",\n");
     wtri_text_string(out, starts[mark->shape]);
     wtri_text_string(out, ",\"pid\":");
     wtri_text_unsigned(out, mark->place.pid);
     wtri_text_string(out, ",\"tid\":");
     wtri_text_unsigned(out, mark->place.tid);
-    put_time(out, mark->time, page->start);
+    put_time(out, mark->time, canvas->start);
     if (mark->shape < WTRI_SHAPE_BEGIN) {
         wtri_json_string(out, ",\"args\":{\"name\":", mark->name);
         wtri_text_char(out, '}');
@@ -62,14 +62,14 @@ static void put_mark(const struct wtri_page *page, const struct wtri_mark *mark,
     wtri_text_char(out, '}');
 }
 
-static void put_end(struct wtri_page *page, struct wtri_text *out)
+static void put_end(struct wtri_canvas *canvas, struct wtri_text *out)
 {
-    if (page->marks == 0) {
+    if (canvas->marks == 0) {
         wtri_text_string(out, OPENING "]}\n");
         return;
     }
     wtri_text_string(out, "\n],\"displayTimeUnit\":\"ns\",\"otherData\":{\"start\":\"");
-    wtri_print_time(&page->printer, page->start, out);
+    wtri_print_time(&canvas->printer, canvas->start, out);
     wtri_text_string(out, "\"}}\n");
 }
 

@@ -254,11 +254,11 @@ static void put_counter(struct wtri_text *out, const struct wtri_mark *mark)
     }
 }
 
-static void put_mark(const struct wtri_page *page, const struct wtri_mark *mark,
+static void put_mark(const struct wtri_canvas *canvas, const struct wtri_mark *mark,
                      struct wtri_text *out)
 {
-    if (page->marks == 0)
-        put_clocks(out, page->start);
+    if (canvas->marks == 0)
+        put_clocks(out, canvas->start);
     if (mark->shape == WTRI_SHAPE_PROCESS)
         put_descriptor(out, mark, describe_process);
     else if (mark->shape == WTRI_SHAPE_THREAD)

@@ -26,7 +26,7 @@ struct sleeper {
 struct viewer {
     const struct wtri_dialect *dialect;
     struct wtri_spans spans;
-    struct wtri_page page;
+    struct wtri_canvas canvas;
     struct wtri_table series; /* from process, topic and argument to a number */
     struct ids pids, tids;
     struct wtri_symbols symbols;
@@ -50,16 +50,16 @@ static struct wtri_place place_of(const struct wtri_track *track)
 
 static void draw_at(struct viewer *viewer, struct wtri_place place, struct wtri_mark *mark)
 {
-    struct wtri_page *const page = &viewer->page;
+    struct wtri_canvas *const canvas = &viewer->canvas;
     struct wtri_text text;
     mark->place = place;
-    if (page->marks == 0)
-        page->start = mark->time;
+    if (canvas->marks == 0)
+        canvas->start = mark->time;
     do {
-        text = wtri_outlet_text(&page->printer.outlet);
-        viewer->dialect->put_mark(page, mark, &text);
-    } while (!wtri_outlet_keep(&page->printer.outlet, &text));
-    page->marks++;
+        text = wtri_outlet_text(&canvas->printer.outlet);
+        viewer->dialect->put_mark(canvas, mark, &text);
+    } while (!wtri_outlet_keep(&canvas->printer.outlet, &text));
+    canvas->marks++;
 }
 
 static void draw(struct viewer *viewer, const struct wtri_track *track, struct wtri_mark *mark)
@@ -201,7 +201,7 @@ static void draw_step(struct viewer *viewer, const struct wtri_step *step)
     fields.count = 0;
     if (step->record)
         wtri_fields_add_record(&fields, step->record, ends ? role->tracepoint : NULL,
-                               &viewer->page.printer.outlet);
+                               &viewer->canvas.printer.outlet);
     if (step->kind == WTRI_STEP_OTHER)
         add_function(viewer, step->record, &fields);
     if (step->kind == WTRI_STEP_CUT || step->kind == WTRI_STEP_STRAY)
@@ -299,7 +299,7 @@ static int take_step(const struct wtri_step *step, void *user)
         draw_step(viewer, step);
     else
         error = draw_record(viewer, step);
-    return error ? error : viewer->page.printer.outlet.error;
+    return error ? error : viewer->canvas.printer.outlet.error;
 }
 
 int wtri_viewer_open(const struct wtri_dialect *dialect, const wtr_reader *reader, int fd,
@@ -311,7 +311,7 @@ int wtri_viewer_open(const struct wtri_dialect *dialect, const wtr_reader *reade
     viewer->dialect = dialect;
     viewer->spans = (struct wtri_spans){.reader = reader, .listener = take_step, .user = viewer};
     viewer->symbols.reader = reader;
-    viewer->page.printer.outlet.fd = fd;
+    viewer->canvas.printer.outlet.fd = fd;
     return 0;
 }
 
@@ -323,16 +323,16 @@ int wtri_viewer_add(const wtr_record *record, void *state)
 int wtri_viewer_close(void *state)
 {
     struct viewer *const viewer = state;
-    struct wtri_outlet *const outlet = &viewer->page.printer.outlet;
+    struct wtri_outlet *const outlet = &viewer->canvas.printer.outlet;
     const int error = wtri_spans_finish(&viewer->spans);
     if (viewer->dialect->put_end) {
         struct wtri_text text;
         do {
             text = wtri_outlet_text(outlet);
-            viewer->dialect->put_end(&viewer->page, &text);
+            viewer->dialect->put_end(&viewer->canvas, &text);
         } while (!wtri_outlet_keep(outlet, &text));
     }
-    const int late_error = wtri_printer_close(&viewer->page.printer);
+    const int late_error = wtri_printer_close(&viewer->canvas.printer);
     wtri_spans_free(&viewer->spans);
     wtri_table_free(&viewer->series);
     wtri_table_free(&viewer->sleepers);

@@ -44,7 +44,7 @@ struct wtri_mark {
     const struct wtri_series *series; /* of a counter: one for each field */
 };
 
-struct wtri_page {
+struct wtri_canvas {
     struct wtri_printer printer; /* for its outlet and its dates */
     int64_t start;               /* the first record's time */
     uint64_t marks;              /* before this one */
@@ -52,9 +52,9 @@ struct wtri_page {
 
 /* Each appends to `out`. Like a wtri_style_fn, it is called again if that did not fit. */
 struct wtri_dialect {
-    void (*put_mark)(const struct wtri_page *page, const struct wtri_mark *mark,
+    void (*put_mark)(const struct wtri_canvas *canvas, const struct wtri_mark *mark,
                      struct wtri_text *out);
-    void (*put_end)(struct wtri_page *page, struct wtri_text *out); /* optional */
+    void (*put_end)(struct wtri_canvas *canvas, struct wtri_text *out); /* optional */
 };
 
 /* The three functions of a wtri_exporter. */

@@ -1,15 +1,11 @@
 #include "instructions/crew.h"
 
 #include "core/bytes.h"
-
-#include <sched.h>
+#include "input/cores.h"
 
 void wtri_crew_open(struct wtri_crew *crew, size_t jobs, wtri_task_fn run, void *user)
 {
-    cpu_set_t cores;
-    if (jobs == 0)
-        jobs = sched_getaffinity(0, sizeof cores, &cores) == 0 ? (size_t)CPU_COUNT(&cores) : 1;
-    *crew = (struct wtri_crew){.jobs = wtri_min(jobs, WTRI_JOBS_MAX),
+    *crew = (struct wtri_crew){.jobs = wtri_min(jobs ? jobs : wtri_core_count(), WTRI_JOBS_MAX),
                                .run = run,
                                .user = user,
                                .lock = PTHREAD_MUTEX_INITIALIZER,

@@ -1,4 +1,5 @@
 /* <wraptrace/omr.h>: buffers from memory, one at a time. */
+#include "input/table.h"
 #include "omr/decoder.h"
 
 #include <errno.h>
@@ -6,7 +7,6 @@
 #include <wraptrace/omr.h>
 
 struct thread {
-    struct thread *next; /* with the same key */
     struct wtri_thread described;
     char *long_name;
     struct wtri_omr_carry carry;
@@ -19,7 +19,7 @@ struct wtr_omr {
     struct wtri_omr_header header;
     struct wtri_omr_rate rate;
     struct wtri_omr_decoder decoder;
-    struct wtri_map threads;
+    struct wtri_table threads; /* by id */
     uint64_t streams;
 
     struct wtri_omr_run run; /* of the buffer fed last */
@@ -61,19 +61,6 @@ int wtr_omr_open(const void *metadata, size_t size, const wtr_reader_options *op
     return 0;
 }
 
-static struct thread *obtain_thread(wtr_omr *omr, uint64_t id)
-{
-    struct thread *const first =
-        wtri_map_obtain(&omr->threads, (uint32_t)(id ^ id >> 32), sizeof *first, heap);
-    struct thread *thread = first;
-    while (thread && thread->described.stream != 0 && thread->described.tid != id) {
-        if (!thread->next)
-            thread->next = calloc(1, sizeof *thread);
-        thread = thread->next;
-    }
-    return thread;
-}
-
 int wtr_omr_feed(wtr_omr *omr, const void *buffer, size_t size)
 {
     struct wtri_omr_buffer fields;
@@ -85,7 +72,8 @@ int wtr_omr_feed(wtr_omr *omr, const void *buffer, size_t size)
     if (!wtri_omr_buffer_decode(&omr->header, buffer, size, &fields))
         return wtri_source_fail(NULL, -EBADMSG, "the buffer's header is damaged");
     wtri_omr_rate_note(&omr->rate, &omr->header, &fields);
-    struct thread *const thread = obtain_thread(omr, fields.thread);
+    struct thread *const thread =
+        wtri_table_obtain(&omr->threads, &fields.thread, sizeof fields.thread, sizeof *thread);
     if (!thread || !wtri_omr_name_thread(&thread->described, &thread->long_name, &fields))
         return wtri_source_errno(NULL, -ENOMEM);
     if (thread->described.stream == 0 || thread->has_ended)
@@ -132,15 +120,12 @@ void wtr_omr_close(wtr_omr *omr)
 {
     if (!omr)
         return;
-    for (uint32_t i = 0; i < omr->threads.capacity; i++) {
-        for (struct thread *thread = omr->threads.slots[i].value, *next; thread; thread = next) {
-            next = thread->next;
-            wtri_buffer_free(&thread->carry.bytes, heap);
-            free(thread->long_name);
-            free(thread);
-        }
+    for (struct thread *thread = wtri_table_front(&omr->threads); thread;
+         thread = wtri_table_next(thread)) {
+        wtri_buffer_free(&thread->carry.bytes, heap);
+        free(thread->long_name);
     }
-    free(omr->threads.slots);
+    wtri_table_free(&omr->threads);
     wtri_omr_run_free(&omr->run);
     wtri_omr_decoder_free(&omr->decoder);
     free(omr);

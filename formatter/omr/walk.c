@@ -61,7 +61,6 @@ static inline bool is_record(const uint8_t *record, size_t length, bool is_swapp
 /* Room for it has been reserved. */
 static inline void add_item(struct walk *walk, const uint8_t *record, size_t start, size_t length)
 {
-
     const uint32_t word = wtri_omr_word_at(record + WTRI_OMR_ID_SIZE, walk->is_swapped);
     if (WTRI_UNLIKELY(wtri_omr_id_at(record) == TIMER_WRAP_ID)) {
         if (walk->newest_wrap == 0 && start > 0) /* one that comes first is the previous buffer's */

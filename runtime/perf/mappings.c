@@ -1,9 +1,10 @@
 #include "perf/mappings.h"
 
 #include "arena.h"
+#include "code_log.h"
 #include "heap.h"
 #include "perf/tracefs.h"
-#include "process.h"
+#include "report.h"
 
 #include <elf.h>
 #include <fcntl.h>

@@ -27,7 +27,7 @@ struct wtr_subscription {
 /* For each subscription, the one that its callback is waiting to unsubscribe. Under the lock. */
 static const struct wtri_drain *awaited[WTRI_DRAINS_MAX];
 
-static int after_callback(wtr_subscription *self, int result)
+static inline int after_callback(wtr_subscription *self, int result)
 {
     if (self->generation != WTRI_GET(wtri_process.generation))
         pthread_exit(
@@ -37,7 +37,7 @@ static int after_callback(wtr_subscription *self, int result)
     return result;
 }
 
-static int deliver_record(const wtr_record *record, void *user)
+static inline int deliver_record(const wtr_record *record, void *user)
 {
     wtr_subscription *const self = user;
     if (WTRI_GET(self->drain->stopped))
@@ -54,7 +54,7 @@ static int deliver_block(const void *block, size_t size, void *user)
         return after_callback(self, self->subscriber.on_buffer(block, size, self->subscriber.user));
     const int error = wtr_reassembler_feed(self->reassembler, block, size);
     return error ? error
-                 : wtr_reassembler_walk(self->reassembler, WTR_OLDEST_FIRST, deliver_record, self);
+                 : wtri_reassembler_walk(self->reassembler, WTR_OLDEST_FIRST, deliver_record, self);
 }
 
 static void raise_alarm(const wtr_subscription *self, int error)

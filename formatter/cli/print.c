@@ -148,8 +148,7 @@ static void print_in_view(struct wtri_printer *printer, struct flow *flow)
     while (!printer->outlet.error) {
         const wtr_record *records;
         const size_t count = next_records(&records, flow);
-        for (size_t i = 0; i < count; i++)
-            wtri_print(&records[i], printer);
+        wtri_print(printer, records, NULL, count);
         if (count == 0 && flow->result != -EAGAIN)
             break;
         if (count == 0 && wtri_outlet_flush(&printer->outlet) == 0)

@@ -35,12 +35,13 @@ static enum wtri_shortcut shortcut_for(const struct wtri_conversion *conversion)
         return WTRI_SHORTCUT_COUNTED;
     if (conversion->precision != WTRI_ABSENT)
         return WTRI_SHORTCUT_NONE;
-    return conversion->type == WTRI_TYPE_SIGNED   ? WTRI_SHORTCUT_INT
-           : conversion->type == WTRI_TYPE_STRING ? WTRI_SHORTCUT_STRING
-           : letter == 'u'                        ? WTRI_SHORTCUT_UNSIGNED
-           : letter == 'x'                        ? WTRI_SHORTCUT_HEX
-           : letter == 'p'                        ? WTRI_SHORTCUT_POINTER
-                                                  : WTRI_SHORTCUT_NONE;
+    if (conversion->type == WTRI_TYPE_SIGNED)
+        return conversion->bits == 64 ? WTRI_SHORTCUT_LONG : WTRI_SHORTCUT_INT;
+    return conversion->type == WTRI_TYPE_STRING ? WTRI_SHORTCUT_STRING
+           : letter == 'u'                      ? WTRI_SHORTCUT_UNSIGNED
+           : letter == 'x'                      ? WTRI_SHORTCUT_HEX
+           : letter == 'p'                      ? WTRI_SHORTCUT_POINTER
+                                                : WTRI_SHORTCUT_NONE;
 }
 
 /* Copies the literal parts to `out`, with %% as %. */
@@ -126,6 +127,9 @@ struct wtri_tracepoint *wtri_tracepoint_compile(const struct wtri_definition *de
     tracepoint->shortcut_room =
         strlen(definition->format) + parsed->count * NUMBER_MAX + WTRI_SLACK + 2;
     tracepoint->pieces = pieces;
+    tracepoint->has_only_shortcuts = !definition->event_format;
+    for (size_t i = 0; i < parsed->count; i++)
+        tracepoint->has_only_shortcuts &= pieces[i].shortcut != WTRI_SHORTCUT_NONE;
     tracepoint->has_plain_label =
         wtri_is_printable_ascii(tracepoint->label, tracepoint->label_size);
     tracepoint->is_plain = is_plain(tracepoint);

@@ -10,6 +10,7 @@
 enum wtri_shortcut {
     WTRI_SHORTCUT_NONE,
     WTRI_SHORTCUT_INT,
+    WTRI_SHORTCUT_LONG,
     WTRI_SHORTCUT_UNSIGNED,
     WTRI_SHORTCUT_HEX,
     WTRI_SHORTCUT_POINTER,
@@ -36,6 +37,7 @@ struct wtri_tracepoint {
     const char *label; /* component.name, unless the definition has its own */
     size_t label_size;
     size_t shortcut_room; /* enough for the text, less its strings, if all conversions had one */
+    bool has_only_shortcuts;
     bool has_plain_label; /* it is printable ASCII, and WTRI_SLACK bytes can be read */
     bool is_plain;        /* every possible text is printable ASCII */
     bool is_mismatched;   /* it shows raw what did not fit an OMR message */

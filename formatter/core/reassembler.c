@@ -89,22 +89,7 @@ int wtr_reassembler_feed(wtr_reassembler *self, const void *bytes, size_t size)
 
 int wtr_reassembler_walk(wtr_reassembler *self, wtr_order order, wtr_record_fn fn, void *user)
 {
-    /* Only jitter is hidden: when the wall clock is set back, times do go back. */
-    const uint64_t jitter_max = 100000;
-    struct wtri_walk walk = wtri_walk_start(&self->run, order == WTR_NEWEST_FIRST);
-    while (walk.left > 0) {
-        wtr_record record;
-        wtri_walk_take(&walk, &self->run, &self->catalog, &record);
-        if (record.tracepoint->excluded)
-            continue;
-        record.time = wtri_timeline_time(&self->timeline, record.ticks);
-        if ((uint64_t)self->time_floor - (uint64_t)record.time < jitter_max)
-            record.time = self->time_floor;
-        const int result = fn(&record, user);
-        if (result != 0)
-            return result;
-    }
-    return 0;
+    return wtri_reassembler_walk(self, order, fn, user);
 }
 
 void wtr_reassembler_close(wtr_reassembler *self)

@@ -1,5 +1,5 @@
 /* Renders a record's template as printf would. Only floating conversions are left to libc. */
-#include "core/record.h"
+#include "core/shortcuts.h"
 
 static size_t padding_for(const struct wtri_conversion *conversion, size_t size)
 {
@@ -146,45 +146,6 @@ void wtri_value_render(const struct wtri_value *value, struct wtri_text *out)
     }
 }
 
-/* The size of the string whose own size is at `at`, or SIZE_MAX if it is not a short one. */
-static inline size_t short_size(const struct wtri_cursor *args, size_t at)
-{
-    const size_t size = args->left > at ? args->at[at] : WTRI_SIZE_NULL;
-    return size >= WTRI_SIZE_LONG || size >= args->left - at ||
-                   (at > 0 && wtri_load(args->at, 4) < size)
-               ? SIZE_MAX
-               : size;
-}
-
-/* Returns the end of the value, or NULL if it has taken nothing and the general way must do. */
-static inline char *take_shortcut(char *out, struct wtri_cursor *args,
-                                  const struct wtri_piece *piece)
-{
-    const unsigned shortcut = piece->shortcut;
-    if (shortcut >= WTRI_SHORTCUT_STRING) {
-        const size_t at = shortcut == WTRI_SHORTCUT_COUNTED ? 4 : 0;
-        const size_t size = short_size(args, at);
-        if (size == SIZE_MAX)
-            return NULL;
-        wtri_copy_short(out, args->at + at + 1, size);
-        wtri_take_bytes(args, at + 1 + size);
-        return out + size;
-    }
-    const bool wide = piece->conversion.bits == 64 || shortcut == WTRI_SHORTCUT_POINTER;
-    if (shortcut == WTRI_SHORTCUT_NONE || args->left < (wide ? 8U : 4U))
-        return NULL;
-    const uint64_t word = wide ? wtri_take(args, 8) : wtri_take32(args);
-    if (shortcut <= WTRI_SHORTCUT_UNSIGNED) {
-        const int64_t extended = wide ? (int64_t)word : (int32_t)word;
-        const bool is_negative = shortcut == WTRI_SHORTCUT_INT && extended < 0;
-        *out = '-';
-        return wtri_put_unsigned(out + is_negative, is_negative ? 0 - (uint64_t)extended : word);
-    }
-    out[0] = '0';
-    out[1] = 'x';
-    return wtri_put_hexadecimal(out + (shortcut == WTRI_SHORTCUT_POINTER ? 2 : 0), word, 1);
-}
-
 __attribute__((noinline)) static void put_in_general(struct wtri_text *out,
                                                      const struct wtri_tracepoint *tracepoint,
                                                      const struct wtri_piece *piece,
@@ -234,22 +195,6 @@ __attribute__((noinline)) static void render_without_template(const wtr_record *
     }
 }
 
-/* Renders from `piece` on, and returns the first that has no shortcut. There must be room. */
-static inline const struct wtri_piece *
-run_shortcuts(const struct wtri_piece *piece, struct wtri_cursor *all_args, struct wtri_text *out)
-{
-    struct wtri_cursor args = *all_args; /* so that it stays in registers */
-    char *at = out->bytes + out->size;
-    for (char *end;; at = end, piece++) {
-        at = wtri_put_padded(at, piece->literal, piece->literal_size);
-        if (!(end = take_shortcut(at, &args, piece)))
-            break;
-    }
-    out->size = (size_t)(at - out->bytes);
-    *all_args = args;
-    return piece;
-}
-
 void wtri_record_render(const wtr_record *record, struct wtri_text *out)
 {
     const struct wtri_tracepoint *const tracepoint = record->tracepoint;
@@ -261,7 +206,8 @@ void wtri_record_render(const wtr_record *record, struct wtri_text *out)
     struct wtri_cursor args = wtri_cursor_over(record->args, record->args_size);
     for (const struct wtri_piece *piece = tracepoint->pieces;; piece++) {
         if (WTRI_LIKELY(out->size + tracepoint->shortcut_room + args.left <= out->capacity))
-            piece = run_shortcuts(piece, &args, out);
+            out->size =
+                (size_t)(wtri_put_pieces(out->bytes + out->size, &piece, &args) - out->bytes);
         else
             wtri_text_add_aside(out, piece->literal, piece->literal + piece->literal_size);
         if (WTRI_LIKELY(piece == last))

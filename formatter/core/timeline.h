@@ -29,13 +29,26 @@ void wtri_timeline_pass(struct wtri_timeline *timeline, uint64_t ticks);
 
 void wtri_timeline_select(struct wtri_timeline *timeline, uint64_t ticks);
 
+/* Wall time times 2^48. Within a segment it grows by `rate` with each tick. */
+__extension__ typedef unsigned __int128 wtri_scaled_time;
+
+static inline wtri_scaled_time wtri_timeline_scaled(const struct wtri_timeline *timeline,
+                                                    uint64_t ticks)
+{
+    return ((wtri_scaled_time)timeline->anchor.wall << 48) +
+           (wtri_scaled_time)(int64_t)(ticks - timeline->anchor.ticks) * timeline->rate;
+}
+
+static inline int64_t wtri_unscaled(wtri_scaled_time time)
+{
+    return (int64_t)(uint64_t)(time >> 48);
+}
+
 static inline int64_t wtri_timeline_time(struct wtri_timeline *timeline, uint64_t ticks)
 {
     if (WTRI_UNLIKELY(ticks - timeline->from >= timeline->span))
         wtri_timeline_select(timeline, ticks);
-    __extension__ const __int128 scaled =
-        (__int128)(int64_t)(ticks - timeline->anchor.ticks) * timeline->rate;
-    return (int64_t)(timeline->anchor.wall + (uint64_t)(scaled >> 48));
+    return wtri_unscaled(wtri_timeline_scaled(timeline, ticks));
 }
 
 #endif

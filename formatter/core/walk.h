@@ -5,7 +5,7 @@
 #ifndef WTRI_WALK_H
 #define WTRI_WALK_H
 
-#include "core/block.h"
+#include "core/timeline.h"
 
 struct wtri_wrap {
     struct wtri_buffer bytes;
@@ -51,64 +51,22 @@ struct wtri_walk {
     uint32_t item;
     uint64_t ticks; /* of `item` */
     bool backward;
-    struct wtri_trailer trailer; /* of `item`, unless it is the notice */
-    const uint8_t *end;
 };
 
-static inline void wtri_walk_load(struct wtri_walk *walk, const struct wtri_run *run)
-{
-    const uint8_t *bytes = run->joined.bytes;
-    size_t size = run->joined.size;
-    if (WTRI_LIKELY(walk->item >= run->first_whole)) {
-        bytes = run->whole;
-        size = wtri_load(run->ends.bytes + (size_t)4 * (walk->item - run->first_whole), 4);
-    } else if (walk->item < run->first_record) {
-        walk->ticks = run->lost_ticks;
-        return;
-    }
-    wtri_trailer_decode(bytes, size, &walk->trailer);
-    walk->end = bytes + size;
-}
+struct wtri_walk wtri_walk_start(const struct wtri_run *run, bool backward);
 
-static inline struct wtri_walk wtri_walk_start(const struct wtri_run *run, bool backward)
-{
-    struct wtri_walk walk = {.left = run->count, .backward = backward};
-    if (walk.left > 0) {
-        walk.item = backward ? run->count - 1 : 0;
-        walk.ticks = backward ? run->last_ticks : run->first_ticks;
-        wtri_walk_load(&walk, run);
-    }
-    return walk;
-}
+/* What makes records of a run's items. */
+struct wtri_scene {
+    const struct wtri_catalog *catalog;
+    struct wtri_timeline *timeline;
+    uint64_t lead; /* forward, no record but the first is taken that has this many ticks */
+};
 
-/* Fills in all but the wall time and steps on. There must be an item left. */
-static inline void wtri_walk_take(struct wtri_walk *walk, const struct wtri_run *run,
-                                  const struct wtri_catalog *catalog, wtr_record *record)
-{
-    const struct wtri_trailer *const trailer = &walk->trailer;
-    *record = (wtr_record){.thread = &run->thread, .ticks = walk->ticks};
-    if (WTRI_UNLIKELY(walk->item < run->first_record)) {
-        record->tracepoint = &wtri_lost_tracepoint;
-        record->lost = run->lost;
-    } else {
-        record->tracepoint = wtri_catalog_find(catalog, trailer->id);
-        record->args = walk->end - trailer->length;
-        record->args_size = trailer->args_size;
-        record->id = trailer->id;
-        record->cut = trailer->cut;
-    }
-    if (--walk->left == 0)
-        return;
-    if (walk->backward) {
-        walk->ticks -= trailer->delta;
-        walk->item--;
-        wtri_walk_load(walk, run);
-    } else {
-        walk->item++;
-        wtri_walk_load(walk, run);
-        walk->ticks =
-            walk->item == run->first_record ? run->first_ticks : walk->ticks + trailer->delta;
-    }
-}
+/*
+ * Takes the next item, of which there must be one, and perhaps some after it: `room` at most.
+ * Returns how many. Only the first can be a notice or have an unknown tracepoint.
+ */
+size_t wtri_walk_take(struct wtri_walk *walk, const struct wtri_run *run,
+                      const struct wtri_scene *scene, wtr_record *records, size_t room);
 
 #endif

@@ -275,18 +275,17 @@ static int take_records(struct wtri_trace *trace, struct wtri_lane *lane, wtr_re
                         int room)
 {
     const uint64_t flip = trace->scanner.backward ? UINT64_MAX : 0;
-    const uint64_t lead = lead_of_top(trace);
-    struct wtri_walk walk = lane->walk;
+    const struct wtri_scene scene = {&trace->catalog, &trace->merge.timeline, lead_of_top(trace)};
     int count = 0;
-    trace->latest = place_of_next(lane);
+    if (room == 1)
+        trace->latest = place_of_next(lane);
     do {
-        wtr_record *const record = &records[count++];
-        wtri_walk_take(&walk, &lane->run, &trace->catalog, record);
-        record->time = wtri_timeline_time(&trace->merge.timeline, record->ticks);
-        if (WTRI_UNLIKELY(record->tracepoint == &wtri_unknown_tracepoint))
-            note_unknown(trace, record);
-    } while (count < room && walk.left > 0 && (walk.ticks ^ flip) < lead);
-    lane->walk = walk;
+        wtr_record *const first = &records[count];
+        count +=
+            (int)wtri_walk_take(&lane->walk, &lane->run, &scene, first, (size_t)(room - count));
+        if (WTRI_UNLIKELY(first->tracepoint == &wtri_unknown_tracepoint))
+            note_unknown(trace, first);
+    } while (count < room && lane->walk.left > 0 && (lane->walk.ticks ^ flip) < scene.lead);
     return count;
 }
 

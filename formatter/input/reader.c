@@ -144,10 +144,16 @@ int wtr_reader_next(wtr_reader *reader, const wtr_record **record)
     return result;
 }
 
+/* Whether the rest of the current feed's batch comes next, just as it is. */
+static bool gives_whole_batches(const wtr_reader *reader)
+{
+    return !reader->is_sliced && reader->heap.count == 1 && reader->idle == 0;
+}
+
 int wtri_reader_next_some(wtr_reader *reader, const wtr_record **records)
 {
     const int result = wtr_reader_next(reader, records);
-    if (result <= 0 || reader->is_sliced || reader->heap.count > 1 || reader->idle > 0)
+    if (result <= 0 || !gives_whole_batches(reader))
         return result;
     reader->current->record = reader->current->end - 1;
     return (int)(reader->current->end - *records);
@@ -157,9 +163,14 @@ int wtr_reader_walk(wtr_reader *reader, wtr_record_fn fn, void *user)
 {
     const wtr_record *record = NULL;
     int result;
-    while ((result = wtr_reader_next(reader, &record)) > 0)
-        if ((result = fn(record, user)) != 0)
+    while ((result = wtr_reader_next(reader, &record)) > 0) {
+        struct wtri_feed *const feed = reader->current;
+        const wtr_record *const last = gives_whole_batches(reader) ? feed->end - 1 : record;
+        while ((result = fn(record, user)) == 0 && record < last)
+            feed->record = ++record;
+        if (result != 0)
             break;
+    }
     return result;
 }
 

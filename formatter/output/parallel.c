@@ -19,16 +19,15 @@ enum {
     ALONE = 16384, /* records before further threads are worth starting */
     BATCH_RECORDS = 2048,
     BATCH_BYTES = 256 << 10,
+    STRIDE = 32,             /* lines between looks at LINES_MAX */
     LINES_MAX = 1 << 20,     /* bytes that wait for their turn */
     STACK_BYTES = 256 << 10, /* the default of 8 MB would be most of what `ulimit -d` counts */
 };
 
 struct batch {
     size_t count;
-    struct line {
-        wtr_record record;
-        struct wtri_line_place place;
-    } lines[BATCH_RECORDS];
+    wtr_record records[BATCH_RECORDS];
+    struct wtri_line_place places[BATCH_RECORDS];
     struct wtri_buffer bytes; /* what their records point to */
     struct kept_thread {
         const struct wtri_thread *copy;     /* among those bytes */
@@ -94,11 +93,11 @@ static inline bool add(struct crew *crew, struct batch *batch, const wtr_record 
         (batch->count > 0 ||
          !wtri_buffer_reserve(&batch->bytes, needed + BATCH_BYTES, &wtri_libc_allocator)))
         return false;
-    struct line *const line = &batch->lines[batch->count++];
-    line->record = *record;
-    line->record.thread = keep_thread(batch, record->thread, crew->row);
-    line->record.args = keep(batch, record->args, record->args_size);
-    line->place = wtri_printer_place(crew->printer, record);
+    batch->places[batch->count] = wtri_printer_place(crew->printer, record);
+    wtr_record *const copy = &batch->records[batch->count++];
+    *copy = *record;
+    copy->thread = keep_thread(batch, record->thread, crew->row);
+    copy->args = keep(batch, record->args, record->args_size);
     return true;
 }
 
@@ -125,8 +124,9 @@ static void work_or_wait(struct worker *worker)
     const uint64_t number = crew->claimed++;
     struct batch *const batch = &crew->batches[number % BATCHES];
     pthread_mutex_unlock(&crew->lock);
-    for (const struct line *line = batch->lines; line < batch->lines + batch->count; line++) {
-        wtri_print_at(&worker->printer, &line->record, line->place);
+    for (size_t done = 0; done < batch->count; done += STRIDE) {
+        wtri_print(&worker->printer, batch->records + done, batch->places + done,
+                   wtri_min(batch->count - done, STRIDE));
         if (WTRI_UNLIKELY(worker->printer.outlet.bytes.size > LINES_MAX))
             write_in_turn(worker, number);
     }
@@ -207,7 +207,8 @@ static int run_crew(struct crew *crew, size_t count, wtri_next_fn next, void *us
             (struct wtri_printer){.outlet = {.fd = model->outlet.fd, .is_held = true},
                                   .style = model->style,
                                   .options = model->options,
-                                  .colour = model->colour};
+                                  .colour = model->colour,
+                                  .indent = model->indent};
     }
     while (started < count && start(&workers[started]))
         started++;
@@ -229,14 +230,15 @@ int wtri_print_all(struct wtri_printer *printer, wtri_next_fn next, void *user)
 {
     const size_t count = wtri_min(wtri_core_count(), WORKERS_MAX);
     struct crew *crew = NULL;
+    size_t printed = 0;
     for (bool has_tried = count < 2; !crew;) {
         const wtr_record *records;
         const size_t row = next(&records, user);
-        for (size_t i = 0; i < row; i++)
-            wtri_print(&records[i], printer);
+        wtri_print(printer, records, NULL, row);
+        printed += row;
         if (row == 0 || printer->outlet.error)
             return printer->outlet.error;
-        if (!has_tried && printer->lines >= ALONE && wtri_outlet_flush(&printer->outlet) == 0) {
+        if (!has_tried && printed >= ALONE && wtri_outlet_flush(&printer->outlet) == 0) {
             crew = calloc(1, sizeof *crew);
             has_tried = true;
         }

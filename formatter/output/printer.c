@@ -24,11 +24,17 @@ unsigned wtri_printer_track_depth(struct wtri_printer *printer, const wtr_record
     return *depth - opens;
 }
 
-int wtri_print(const wtr_record *record, void *user)
+void wtri_print(struct wtri_printer *printer, const wtr_record *records,
+                const struct wtri_line_place *places, size_t count)
 {
-    struct wtri_printer *const printer = user;
-    wtri_print_at(printer, record, wtri_printer_place(printer, record));
-    return printer->outlet.error;
+    const bool is_plain = wtri_printer_is_plain(printer);
+    for (size_t i = 0; i < count; i++) {
+        if (is_plain && records[i].tracepoint->has_only_shortcuts &&
+            (i += wtri_print_usual_text(printer, records + i, count - i)) == count)
+            break;
+        wtri_print_at(printer, &records[i],
+                      places ? places[i] : wtri_printer_place(printer, &records[i]));
+    }
 }
 
 int wtri_printer_close(struct wtri_printer *printer)

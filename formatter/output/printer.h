@@ -48,8 +48,21 @@ struct wtri_printer {
     } threads[64];
 };
 
-/* These return 0 or the outlet's error. wtri_print is a wtr_record_fn; `user` is the printer. */
-int wtri_print(const wtr_record *record, void *user);
+/* Prints records in a row. Their `places` are found as it goes if they are NULL. */
+void wtri_print(struct wtri_printer *printer, const wtr_record *records,
+                const struct wtri_line_place *places, size_t count);
+
+/* Whether it has lines that take nothing from their place, and so can skip the style function. */
+static inline bool wtri_printer_is_plain(const struct wtri_printer *printer)
+{
+    return printer->style == wtri_style_text && !printer->colour && !printer->indent;
+}
+
+/*
+ * For a plain printer: the same lines as from wtri_style_text, in one loop, for as long as they are
+ * of the usual kind and fit the outlet. Returns how many.
+ */
+size_t wtri_print_usual_text(struct wtri_printer *printer, const wtr_record *records, size_t count);
 
 unsigned wtri_printer_track_depth(struct wtri_printer *printer, const wtr_record *record);
 
@@ -77,7 +90,7 @@ static inline void wtri_print_at(struct wtri_printer *printer, const wtr_record 
     } while (!wtri_outlet_keep(&printer->outlet, &line));
 }
 
-/* Flushes first. */
+/* Flushes first. Returns 0 or the outlet's error. */
 int wtri_printer_close(struct wtri_printer *printer);
 
 /* For styles. */

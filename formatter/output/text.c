@@ -1,5 +1,6 @@
 /* TIME PID/TID THREAD MARK COMPONENT.NAME TEXT */
 #include "core/escape.h"
+#include "core/shortcuts.h"
 #include "output/event_text.h"
 
 #define DIM "\033[2m"
@@ -48,29 +49,33 @@ __attribute__((noinline)) static void put_start(struct wtri_printer *printer,
         wtri_text_char(out, ' ');
 }
 
-/* The same for most lines, with one look at the room. False if this is not one of them. */
-static inline bool put_usual_start(struct wtri_printer *printer, const wtr_record *record,
-                                   struct wtri_text *out)
+enum {
+    THREAD_ROOM = 2 * WTRI_SLACK,
+    START_ROOM = WTRI_TIME_SIZE + THREAD_ROOM + 3 + WTRI_SLACK /* and the label's size */
+};
+
+/* NULL if it has yet to be described, or is too long for put_usual_start. */
+static inline const struct wtri_thread_text *find_usual_thread(struct wtri_printer *printer,
+                                                               const struct wtri_thread *thread)
+{
+    bool is_known;
+    const struct wtri_thread_text *const text = wtri_thread_text(printer, thread, &is_known);
+    return is_known && text->size <= THREAD_ROOM ? text : NULL;
+}
+
+/* The same for a plain label, without colour or indentation. */
+WTRI_INLINE char *put_usual_start(char *at, struct wtri_printer *printer, const wtr_record *record,
+                                  const struct wtri_thread_text *thread)
 {
     const struct wtri_tracepoint *const tracepoint = record->tracepoint;
-    const size_t thread_room = 2 * WTRI_SLACK;
-    bool is_known;
-    const struct wtri_thread_text *const thread =
-        wtri_thread_text(printer, record->thread, &is_known);
-    if (!is_known || thread->size > thread_room || printer->colour || printer->place.depth > 0 ||
-        !tracepoint->has_plain_label ||
-        out->size + WTRI_TIME_SIZE + thread_room + 3 + WTRI_SLACK + tracepoint->label_size >
-            out->capacity)
-        return false;
-    char *at = wtri_put_time(out->bytes + out->size, printer, record->time);
-    memcpy(at, thread->text, thread_room);
+    at = wtri_put_time(at, printer, record->time);
+    memcpy(at, thread->text, THREAD_ROOM);
     at += thread->size;
     *at++ = WTRI_KIND_MARKS[tracepoint->definition.kind];
     *at++ = ' ';
     at = wtri_put_padded(at, tracepoint->label, tracepoint->label_size);
     *at++ = ' ';
-    out->size = (size_t)(at - out->bytes);
-    return true;
+    return at;
 }
 
 __attribute__((noinline)) static void put_event(struct wtri_printer *printer,
@@ -85,7 +90,13 @@ __attribute__((noinline)) static void put_event(struct wtri_printer *printer,
 
 void wtri_style_text(struct wtri_printer *printer, const wtr_record *record, struct wtri_text *out)
 {
-    if (WTRI_UNLIKELY(!put_usual_start(printer, record, out)))
+    const struct wtri_thread_text *const thread = find_usual_thread(printer, record->thread);
+    if (WTRI_LIKELY(thread && !printer->colour && printer->place.depth == 0 &&
+                    record->tracepoint->has_plain_label &&
+                    out->size + START_ROOM + record->tracepoint->label_size <= out->capacity))
+        out->size =
+            (size_t)(put_usual_start(out->bytes + out->size, printer, record, thread) - out->bytes);
+    else
         put_start(printer, record, out);
     const size_t start = out->size;
     if (WTRI_UNLIKELY(record->tracepoint->event.fields))
@@ -96,4 +107,40 @@ void wtri_style_text(struct wtri_printer *printer, const wtr_record *record, str
     if (WTRI_UNLIKELY(record->cut))
         wtri_text_string(out, " [cut]");
     wtri_text_char(out, '\n');
+}
+
+size_t wtri_print_usual_text(struct wtri_printer *printer, const wtr_record *records, size_t count)
+{
+    struct wtri_buffer *const bytes = &printer->outlet.bytes;
+    if (!bytes->bytes)
+        return 0;
+    char *line = (char *)bytes->bytes + bytes->size;
+    const char *const limit = (char *)bytes->bytes + bytes->capacity;
+    const struct wtri_thread *thread = NULL;
+    const struct wtri_thread_text *thread_text = NULL;
+    const wtr_record *record = records;
+    for (; record < records + count; record++) {
+        const struct wtri_tracepoint *const tracepoint = record->tracepoint;
+        if (record->thread != thread)
+            thread_text = find_usual_thread(printer, thread = record->thread);
+        if (WTRI_UNLIKELY(!thread_text || !tracepoint->has_only_shortcuts ||
+                          !tracepoint->has_plain_label || record->cut ||
+                          START_ROOM + tracepoint->label_size + tracepoint->shortcut_room +
+                                  record->args_size >
+                              (size_t)(limit - line)))
+            break;
+        char *const text = put_usual_start(line, printer, record, thread_text);
+        const struct wtri_piece *piece = tracepoint->pieces;
+        struct wtri_cursor args = wtri_cursor_over(record->args, record->args_size);
+        char *end = wtri_put_pieces(text, &piece, &args);
+        if (WTRI_UNLIKELY(
+                piece != tracepoint->pieces + tracepoint->definition.arg_count ||
+                (!tracepoint->is_plain && !wtri_is_printable_ascii(text, (size_t)(end - text)))))
+            break;
+        end -= end == text; /* the space before it */
+        *end = '\n';
+        line = end + 1;
+    }
+    bytes->size = (size_t)(line - (char *)bytes->bytes);
+    return (size_t)(record - records);
 }

@@ -13,10 +13,6 @@
 #include <unistd.h>
 #include <wraptrace/wraptrace.h>
 
-#ifndef MADV_POPULATE_WRITE
-#define MADV_POPULATE_WRITE 23
-#endif
-
 static struct wtri_file file; /* too much for a signal stack; the lock is held */
 static bool file_is_allocated;
 static void *latest_base; /* which, unlike `wtri_process.arena`, a child inherits */
@@ -29,13 +25,7 @@ static bool claim_space(uint8_t *start, size_t size, bool in_file)
 {
     if (!in_file)
         return wtri_commit_pages(start, size);
-    if (file_is_allocated)
-        return true;
-    int result;
-    do
-        result = madvise(start, size, MADV_POPULATE_WRITE);
-    while (result != 0 && errno == EINTR);
-    return result == 0;
+    return file_is_allocated || wtri_touch_pages(start, size);
 }
 
 /*
@@ -192,6 +182,8 @@ void wtri_arena_copy_catalog(void)
         report_no_space("new tracepoints will have no names in it");
         return;
     }
+    if (room > had + wtri_page_size())
+        wtri_touch_pages(copy + had, room - had);
     wtri_process.catalog_room = room;
     if (size > copied)
         memcpy(copy + copied, entries + copied, size - copied);

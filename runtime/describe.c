@@ -98,6 +98,8 @@ static size_t count_expressions(const char *list)
 
 static void name_arguments(struct wtri_description *out, const char *expressions, size_t operands)
 {
+    if (wtri_name_arguments(&out->definition, &out->parsed, NULL, &out->names))
+        return;
     /* A macro among the arguments may stand for several; then the spellings are of no use. */
     if (count_expressions(expressions) != 1 + operands)
         expressions = "";
@@ -140,7 +142,9 @@ static void add_without_notes(struct wtri_text *format, const char *text, struct
                 (struct note){format->size, start, (size_t)(end - start)};
             text = end + 1;
         } else {
-            wtri_text_char(format, *text++);
+            const char *const next = strchrnul(start, mark);
+            wtri_text_add(format, text, (size_t)(next - text));
+            text = next;
         }
     }
 }
@@ -202,7 +206,8 @@ static const char *apply_note(struct wtri_description *out, const struct note *n
 static const char *take_template(struct wtri_description *out, struct wtri_text *format,
                                  const char *text, const char *types)
 {
-    struct notes notes = {0};
+    struct notes notes;
+    notes.count = 0;
     add_without_notes(format, text, &notes);
     const char *refusal = wtri_text_end(format) >= format->capacity
                               ? "it is longer than 16 KiB"

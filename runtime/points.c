@@ -9,7 +9,7 @@
 #include <errno.h>
 
 enum {
-    BUCKETS = 4096,
+    BUCKETS = 16384,
     POINTS_CAPACITY = 64 << 20,
     SITES_MAX = 1 << 20,
 };
@@ -104,15 +104,16 @@ static void note_operands(struct wtri_point *point, const struct wtri_template *
 static void lay_out(struct wtri_point *point)
 {
     uint32_t offset = 0;
-    for (size_t i = 0; i < WTRI_OPS_MAX; i++) {
+    for (size_t i = 0; i < point->op_count; i++) {
         point->offsets[i] = (uint8_t)offset;
-        const int kind = i < point->op_count ? point->ops[i].kind : 0;
+        const int kind = point->ops[i].kind;
         if (kind > WTRI_OP_WORD8)
             point->string_index = (uint8_t)i;
         else
             point->words_size += (uint16_t)kind;
         offset += kind > WTRI_OP_WORD8 ? 1 : (uint32_t)kind;
     }
+    memset(point->offsets + point->op_count, (uint8_t)offset, WTRI_OPS_MAX - point->op_count);
     point->trailer = wtri_trailer_word(point->definition.id, offset + WTRI_SHORT_TRAILER);
     point->commit_step = WTRI_COMMIT_RECORD + offset + WTRI_SHORT_TRAILER;
 }
@@ -299,10 +300,9 @@ static uint32_t hash_of(const struct wtri_definition *definition)
     return (uint32_t)(add_to_hash(pair_of(definition), definition->format) >> 16);
 }
 
-static struct wtri_point *find_point(const struct wtri_description *description)
+static struct wtri_point *find_point(const struct wtri_description *description, uint32_t hash)
 {
     const struct wtri_definition *const definition = &description->definition;
-    const uint32_t hash = hash_of(definition);
     for (struct wtri_point *point = catalog.buckets[hash % BUCKETS]; point;
          point = point->next_in_bucket)
         if (point->hash == hash && wtri_definitions_agree(&point->definition, definition) &&
@@ -313,8 +313,9 @@ static struct wtri_point *find_point(const struct wtri_description *description)
 
 struct wtri_point *wtri_point_intern(struct wtri_description *description)
 {
-    struct wtri_point *const point = find_point(description);
-    return point ? point : add_point(description, hash_of(&description->definition));
+    const uint32_t hash = hash_of(&description->definition);
+    struct wtri_point *const point = find_point(description, hash);
+    return point ? point : add_point(description, hash);
 }
 
 static struct wtri_point *intern(const wtr_site *site)
@@ -322,7 +323,7 @@ static struct wtri_point *intern(const wtr_site *site)
     static struct wtri_description description; /* too much for a signal stack; the lock is held */
     const struct wtri_definition *const definition = &description.definition;
     wtri_describe(site, &description);
-    if (description.refusal && !find_point(&description))
+    if (description.refusal && !find_point(&description, hash_of(definition)))
         wtri_report(
             "%s:%u: the template of %s.%s is refused: %s; its arguments are recorded by type",
             definition->file, definition->line, definition->component, definition->name,

@@ -84,10 +84,11 @@ struct wtri_point {
     uint64_t pair; /* a hash of component and name, which an entry shares with its exits */
     struct wtri_definition definition; /* its strings are in the catalog's entries */
     struct wtri_point *older;
-    struct wtri_point *next_in_bucket;
+
     struct wtri_point *previous_component; /* the first points of the components form a list */
     uint32_t next_number;                  /* in such a first point */
     uint32_t hash;
+    struct wtri_point *next_in_bucket;
     struct wtri_op ops[];
 };
 

@@ -5,7 +5,6 @@
 #include "crash.h"
 #include "process.h"
 
-#include <sys/mman.h>
 #include <sys/prctl.h>
 
 static void store_name(const struct wtri_writer *writer)
@@ -43,12 +42,8 @@ void wtri_writer_read_name(struct wtri_writer *writer)
 /* A thread that has filled one buffer will probably fill them all: one call beats many faults. */
 static void touch_pages(const struct wtri_writer *writer)
 {
-#ifdef MADV_POPULATE_WRITE
     const struct wtri_ring_view *const view = &writer->view;
-    madvise(view->ring, wtri_ring_size(view->buffer_size, view->buffer_count), MADV_POPULATE_WRITE);
-#else
-    (void)writer;
-#endif
+    wtri_touch_pages(view->ring, wtri_ring_size(view->buffer_size, view->buffer_count));
 }
 
 static void open_buffer(struct wtri_writer *writer, uint64_t record, uint32_t carried,

@@ -184,6 +184,16 @@ bool wtri_commit_pages(void *start, size_t size)
     return true;
 }
 
+bool wtri_touch_pages(void *start, size_t size)
+{
+    const int populate_write = 23; /* MADV_POPULATE_WRITE, from Linux 5.14 */
+    int result;
+    do
+        result = madvise(start, size, populate_write);
+    while (result != 0 && errno == EINTR);
+    return result == 0;
+}
+
 bool wtri_region_grow(struct wtri_region *region, size_t size, size_t capacity)
 {
     const size_t step = 64 << 10;
@@ -194,6 +204,8 @@ bool wtri_region_grow(struct wtri_region *region, size_t size, size_t capacity)
     const size_t usable = wtri_min(wtri_round_up(size, step), capacity);
     if (!wtri_commit_pages(region->base + region->usable, usable - region->usable))
         return false;
+    if (region->usable > 0) /* what has filled one step will probably fill the next */
+        wtri_touch_pages(region->base + region->usable, usable - region->usable);
     region->usable = usable;
     return true;
 }

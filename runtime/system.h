@@ -59,4 +59,7 @@ bool wtri_region_grow(struct wtri_region *region, size_t size, size_t capacity);
 void *wtri_reserve_pages(size_t size);
 bool wtri_commit_pages(void *start, size_t size);
 
+/* Takes in one call the faults that writing to them would. False with errno set. */
+bool wtri_touch_pages(void *start, size_t size);
+
 #endif

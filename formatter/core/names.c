@@ -22,7 +22,7 @@ static struct wtri_spelling label_before(const char *start, const char *conversi
     const char *end = conversion;
     if (end - start >= 2 && end[-2] == '0' && (end[-1] | ' ') == 'x')
         end -= 2;
-    while (end > start && strchr(" \"'", end[-1]))
+    while (end > start && (end[-1] == ' ' || end[-1] == '"' || end[-1] == '\''))
         end--;
     if (end == start || *--end != '=')
         return (struct wtri_spelling){start, 0};
@@ -60,13 +60,15 @@ static void set_name(struct wtri_names *names, size_t index, struct wtri_spellin
     }
 }
 
-void wtri_name_arguments(struct wtri_definition *definition, const struct wtri_template *parsed,
+bool wtri_name_arguments(struct wtri_definition *definition, const struct wtri_template *parsed,
                          const struct wtri_spelling *spellings, struct wtri_names *storage)
 {
     const char *literal = definition->format;
+    bool are_all_labelled = true;
     for (size_t i = 0; i < parsed->count; i++) {
         struct wtri_spelling name =
             label_before(literal, definition->format + parsed->spans[i].start);
+        are_all_labelled &= name.size > 0;
         if (name.size == 0 && spellings && wtri_is_identifier(spellings[i].text, spellings[i].size))
             name = spellings[i];
         set_name(storage, i, name);
@@ -74,4 +76,5 @@ void wtri_name_arguments(struct wtri_definition *definition, const struct wtri_t
         literal = definition->format + parsed->spans[i].end;
     }
     definition->arg_count = (uint8_t)parsed->count;
+    return are_all_labelled;
 }

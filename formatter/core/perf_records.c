@@ -33,7 +33,8 @@ static const struct {
 
 enum wtri_meaning wtri_meaning_of(const struct wtri_definition *definition)
 {
-    for (unsigned meaning = WTRI_MEANS_NOTHING + 1; meaning < WTRI_MEANINGS; meaning++)
+    for (unsigned meaning = WTRI_MEANS_NOTHING + 1; *definition->groups && meaning < WTRI_MEANINGS;
+         meaning++)
         if (strcmp(definition->groups, known[meaning].group) == 0 &&
             strcmp(definition->name, known[meaning].name) == 0 &&
             strcmp(definition->format, known[meaning].format) == 0 && !definition->event_format)

@@ -68,11 +68,17 @@ static void fail(struct parser *parser, const char *where, const char *error)
     }
 }
 
+static void skip_blanks(struct parser *parser)
+{
+    while (*parser->at == ' ' || *parser->at == '\t')
+        parser->at++;
+}
+
 static bool accept(struct parser *parser, char character)
 {
     if (parser->error)
         return false;
-    parser->at += strspn(parser->at, " \t");
+    skip_blanks(parser);
     if (*parser->at != character)
         return false;
     parser->at++;
@@ -83,7 +89,7 @@ static struct word take_word(struct parser *parser, const char *missing, bool ma
 {
     if (parser->error)
         return (struct word){parser->at, 0};
-    parser->at += strspn(parser->at, " \t");
+    skip_blanks(parser);
     const struct word word = {parser->at,
                               strcspn(parser->at, may_have_dots ? " \t,;{}()!=" : " \t,;.{}()!=")};
     parser->at += word.size;

@@ -331,27 +331,8 @@ static void leave_signal_stack(void)
     wtri_local.signal_stack = NULL;
 }
 
-void wtri_writers_give_up(void)
-{
-    sigset_t saved;
-    wtri_writers_rename();
-    wtri_lock(&saved);
-    leave_signal_stack();
-    for (size_t depth = 0; depth < WTRI_THREAD_WRITERS && are_writers_current(); depth++) {
-        struct wtri_writer *const writer = wtri_local.writers[depth];
-        if (!writer)
-            continue;
-        wtri_crash_free_stack(writer->signal_stack); /* this thread lives on, and may be using it */
-        writer->signal_stack = NULL;
-        writer->tid = 0;
-        enqueue(writer);
-        wtri_local.writers[depth] = NULL;
-    }
-    wtri_local.fast_generation = UINT64_MAX;
-    wtri_unlock(&saved);
-}
-
-void wtri_writers_end_thread(void)
+/* `leave` does the rest for each writer, and returns whether the thread is to forget it. */
+static void queue_own_writers(bool (*leave)(struct wtri_writer *writer))
 {
     sigset_t saved;
     wtri_writers_rename();
@@ -362,12 +343,30 @@ void wtri_writers_end_thread(void)
         if (!writer)
             continue;
         enqueue(writer);
-        if (settle(writer)) { /* its state is torn, so a later destructor needs another */
+        if (leave(writer)) {
             wtri_local.writers[depth] = NULL;
             wtri_local.fast_generation = UINT64_MAX;
         }
     }
     wtri_unlock(&saved);
+}
+
+static bool disown(struct wtri_writer *writer)
+{
+    wtri_crash_free_stack(writer->signal_stack); /* this thread lives on, and may be using it */
+    writer->signal_stack = NULL;
+    writer->tid = 0;
+    return true;
+}
+
+void wtri_writers_give_up(void)
+{
+    queue_own_writers(disown);
+}
+
+void wtri_writers_end_thread(void)
+{
+    queue_own_writers(settle); /* if its state was torn, a later destructor needs another */
 }
 
 void wtri_writers_after_fork(void)

@@ -146,11 +146,13 @@ int wtri_file_move_aside(const struct wtri_file *file, uint32_t pid)
 
 int wtri_file_clear(struct wtri_file *file)
 {
+    const bool is_empty = file->size == 0;
     file->size = 0;
     if (!file->is_regular)
         return 0;
     fchmod(file->fd, 0600); /* may fail on another user's file, whose mode is their choice */
-    return ftruncate(file->fd, 0) == 0 ? 0 : -errno;
+    /* After a truncation, even of nothing, ext4 makes `close` start writing the whole file back. */
+    return is_empty || ftruncate(file->fd, 0) == 0 ? 0 : -errno;
 }
 
 static bool holds_descriptor(const struct wtri_file *file, int fd)

@@ -10,9 +10,20 @@
 #include <time.h>
 #include <unistd.h>
 
-static bool is_one_of(const char *value, const char *a, const char *b, const char *c)
+static enum status check_choice(const struct arguments *arguments, enum flag flag)
 {
-    return !value || strcmp(value, a) == 0 || strcmp(value, b) == 0 || strcmp(value, c) == 0;
+    const struct flag_row *const row = &flag_table[flag];
+    const char *const value = arguments->flags[flag];
+    char choices[128];
+    struct wtri_text text = {choices, 0, sizeof choices};
+    for (size_t i = 0; row->word.choice(i); i++) {
+        if (!value || strcmp(value, row->word.choice(i)) == 0)
+            return STATUS_FINE;
+        wtri_text_string(&text, i == 0 ? "" : row->word.choice(i + 1) ? ", " : " or ");
+        wtri_text_string(&text, row->word.choice(i));
+    }
+    wtri_text_end(&text);
+    return complain("--%s takes %s, not '%s'", row->name, choices, value);
 }
 
 static bool has_style(const struct arguments *arguments, const char *style)
@@ -27,10 +38,9 @@ static bool has_style(const struct arguments *arguments, const char *style)
 enum status check_print_flags(const struct arguments *arguments)
 {
     const char *const *const flags = arguments->flags;
-    if (!is_one_of(flags[FLAG_COLOR], "always", "never", "auto"))
-        return complain("--color takes always, never or auto, not '%s'", flags[FLAG_COLOR]);
-    if (!is_one_of(flags[FLAG_STYLE], "text", "json", "traceformat"))
-        return complain("--style takes text, json or traceformat, not '%s'", flags[FLAG_STYLE]);
+    if (check_choice(arguments, FLAG_COLOR) != STATUS_FINE ||
+        check_choice(arguments, FLAG_STYLE) != STATUS_FINE)
+        return STATUS_UNUSABLE;
     if (flags[FLAG_JSON] && !has_style(arguments, "json"))
         return complain("--json does not go with --style %s", flags[FLAG_STYLE]);
     if (has_style(arguments, "json") && flags[FLAG_INDENT])

@@ -64,7 +64,8 @@ static void select_between(struct wtri_timeline *timeline, const struct wtri_syn
     timeline->rate = rate_between(early, late, !stepped);
 }
 
-void wtri_timeline_select(struct wtri_timeline *timeline, uint64_t ticks)
+const struct wtri_sync *wtri_timeline_around(const struct wtri_timeline *timeline, uint64_t ticks,
+                                             const struct wtri_sync **late)
 {
     size_t before = 0; /* how many points are at or before `ticks` */
     for (size_t after = timeline->points.count; before < after;) {
@@ -74,10 +75,16 @@ void wtri_timeline_select(struct wtri_timeline *timeline, uint64_t ticks)
         else
             after = middle;
     }
-    const struct wtri_sync *const early =
-        before > 0 ? in_time_order(timeline, before - 1) : &timeline->origin;
-    if (before < timeline->points.count && ticks >= early->ticks) {
-        select_between(timeline, early, in_time_order(timeline, before));
+    *late = before < timeline->points.count ? in_time_order(timeline, before) : NULL;
+    return before > 0 ? in_time_order(timeline, before - 1) : &timeline->origin;
+}
+
+void wtri_timeline_select(struct wtri_timeline *timeline, uint64_t ticks)
+{
+    const struct wtri_sync *late;
+    const struct wtri_sync *const early = wtri_timeline_around(timeline, ticks, &late);
+    if (late && ticks >= early->ticks) {
+        select_between(timeline, early, late);
         return;
     }
     timeline->from = ticks >= early->ticks ? early->ticks : 0;

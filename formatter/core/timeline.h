@@ -27,6 +27,10 @@ bool wtri_timeline_add(struct wtri_timeline *timeline, const struct wtri_checkpo
 /* Drops the points that no record at or beyond `ticks`, in the order of reading, needs. */
 void wtri_timeline_pass(struct wtri_timeline *timeline, uint64_t ticks);
 
+/* Returns the last point at or before `ticks`, or the origin. `late` is the next, or NULL. */
+const struct wtri_sync *wtri_timeline_around(const struct wtri_timeline *timeline, uint64_t ticks,
+                                             const struct wtri_sync **late);
+
 void wtri_timeline_select(struct wtri_timeline *timeline, uint64_t ticks);
 
 /* Wall time times 2^48. Within a segment it grows by `rate` with each tick. */

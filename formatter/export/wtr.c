@@ -57,24 +57,11 @@ static int end_batch(struct wtr *wtr, enum wtri_block_kind kind, uint64_t waterm
     return error ? error : send_checkpoint(encoder, kind, segment->late, watermark);
 }
 
-static const struct wtri_sync *point_at(const struct wtri_timeline *timeline, size_t index)
-{
-    return wtri_queue_at(&timeline->points, index, sizeof(struct wtri_sync));
-}
-
 static struct segment segment_around(const struct wtri_timeline *timeline, uint64_t ticks)
 {
-    size_t before = 0;
-    for (size_t after = timeline->points.count; before < after;) {
-        const size_t middle = before + (after - before) / 2;
-        if (point_at(timeline, middle)->ticks <= ticks)
-            before = middle + 1;
-        else
-            after = middle;
-    }
-    const struct wtri_sync early = before > 0 ? *point_at(timeline, before - 1) : timeline->origin;
-    return (struct segment){early,
-                            before < timeline->points.count ? *point_at(timeline, before) : early};
+    const struct wtri_sync *late;
+    const struct wtri_sync *const early = wtri_timeline_around(timeline, ticks, &late);
+    return (struct segment){*early, late ? *late : *early};
 }
 
 /*

@@ -184,7 +184,13 @@ Test(slice, so_is_one_of_an_omr_trace)
 
 Test(slice, blocks_outside_the_range_are_not_read)
 {
-    output_of("WRAPTRACE=output=t.wtr,wait=forever host series 1 400000 100");
+    configure("output=t.wtr,wait=forever");
+    for (uint64_t first = 0; first < 400000; first += 10000) {
+        emit_series(first, 10000, 100);
+        usleep(6000); /* a slice is as fine as the checkpoints, which are 5 ms apart at least */
+        assert_count(wtr_flush(), 0);
+    }
+    configure("output=/dev/null");
     const char *const middle = output_of("wraptrace format --skip 200000 --limit 1 t.wtr");
     const struct bytes trace = read_file("t.wtr");
     memset(trace.data + trace.size / 10, 0, 1000);

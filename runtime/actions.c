@@ -194,7 +194,7 @@ bool wtri_action_comes_first(int number)
            (built_in[number].run == resume || built_in[number].run == resume_this);
 }
 
-void wtri_action_run(int number, const struct wtri_definition *tracepoint)
+void wtri_action_run(int number, const char *component, const char *name)
 {
     if (number < BUILT_IN) {
         if (number >= 0)
@@ -204,7 +204,7 @@ void wtri_action_run(int number, const struct wtri_definition *tracepoint)
     struct hosted *const action = &hosted[number - BUILT_IN];
     const wtr_action_fn fn = action->fn;
     if (fn)
-        fn(tracepoint->component, tracepoint->name, action->user);
+        fn(component, name, action->user);
     else if (!atomic_exchange(&action->was_missed, true))
         wtri_report("a trigger fired, but the host has registered no action '%s'", action->name);
 }

@@ -2,7 +2,7 @@
 #ifndef WTRI_ACTIONS_H
 #define WTRI_ACTIONS_H
 
-#include "core/definition.h"
+#include "core/bytes.h"
 
 enum {
     WTRI_ACTIONS_MAX = 48
@@ -23,7 +23,7 @@ int wtri_action_number(const char *name);
 /* Whether it acts before the hit is recorded, so that the hit is the first thing in the trace. */
 bool wtri_action_comes_first(int number);
 
-void wtri_action_run(int number, const struct wtri_definition *tracepoint);
+void wtri_action_run(int number, const char *component, const char *name);
 
 /* Does now whatever the action could not do safely when it first fires. */
 void wtri_action_prepare(const char *name);

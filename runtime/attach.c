@@ -8,7 +8,6 @@
 #include "process.h"
 
 #include <errno.h>
-
 #include <sys/syscall.h>
 #include <unistd.h>
 

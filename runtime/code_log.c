@@ -173,7 +173,7 @@ static bool append(struct wtri_code_state *state, const struct wtri_point *point
     }
     struct live live = {.address = words[0],
                         .position = position_of(writer),
-                        .id = point->definition.id,
+                        .id = point->id,
                         .ring = (uint8_t)state->current};
     /* Always within half the ring, so that it can be kept. */
     const uint64_t limit = wtri_min(WTRI_GET(wtri_limits.max_record), capacity_of(writer) / 2);

@@ -145,7 +145,7 @@ INLINE bool write_bytes(const struct wtri_local *local, const struct wtri_point 
         return give_up(writer);
     const uint32_t length = (uint32_t)used + WTRI_SHORT_TRAILER;
     return commit(writer, slot, start, WTRI_COMMIT_RECORD + length,
-                  wtri_trailer_word(point->definition.id, length) | delta);
+                  wtri_trailer_word(point->id, length) | delta);
 }
 
 INLINE void emit_on(const struct wtri_local *local, struct wtri_point *point, const uint64_t *words)
@@ -226,8 +226,8 @@ OUT_OF_LINE int emit_given(const struct wtri_local *local, struct wtri_point *po
 OUT_OF_LINE int refuse_count(const struct wtri_point *point, size_t count)
 {
     const int saved_errno = errno;
-    wtri_fail(-EINVAL, "%.100s.%.200s takes %u values, not %zu", point->definition.component,
-              point->definition.name, point->operand_count, count);
+    wtri_fail(-EINVAL, "%.100s.%.200s takes %u values, not %zu", point->component, point->name,
+              point->operand_count, count);
     errno = saved_errno;
     return -EINVAL;
 }

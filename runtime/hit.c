@@ -44,12 +44,13 @@ __attribute__((noinline)) static void print(const struct wtri_point *point, cons
         return;
     record.args_size = wtri_pack_flat(point, words, args, sizeof args, &record.cut);
     struct wtri_text text = {rendered, 0, sizeof rendered};
-    wtri_text_printf(&text, *point->definition.format ? "%s " : "%s", record.tracepoint->label);
+    wtri_text_printf(&text, *record.tracepoint->definition.format ? "%s " : "%s",
+                     record.tracepoint->label);
     wtri_record_render(&record, &text);
 
     static const char cut[] = " [cut]\n";
     struct wtri_text line = {bytes, 0, sizeof bytes - sizeof cut};
-    put_prefix(&line, &point->definition, indents);
+    put_prefix(&line, &record.tracepoint->definition, indents);
     wtri_escape_line(&line, rendered, wtri_min(text.size, text.capacity));
     const bool is_cut = record.cut || line.size > line.capacity;
     const char *const end = stpcpy(bytes + wtri_min(line.size, line.capacity), is_cut ? cut : "\n");
@@ -60,6 +61,13 @@ static void record_in_full(const struct wtri_point *point, const uint64_t *words
 {
     if (!point->code_role || is_exception || !wtri_code_log_write(point, words))
         wtri_write_record(point, words, is_exception);
+}
+
+__attribute__((noinline)) static void fail_assertion(const struct wtri_point *point)
+{
+    const struct wtri_definition definition = wtri_point_definition(point);
+    wtri_report("%s:%u: an assertion failed under 'fatalassert'", definition.file, definition.line);
+    wtri_abort();
 }
 
 static void deliver(struct wtri_point *point, const uint64_t *words, unsigned destinations)
@@ -73,11 +81,8 @@ static void deliver(struct wtri_point *point, const uint64_t *words, unsigned de
     const bool is_fatal = destinations != 0 && wtri_point_is_fatal(point);
     if (is_fatal || (destinations & (WTRI_TO_PRINT | WTRI_TO_IPRINT)))
         print(point, words, destinations & WTRI_TO_IPRINT);
-    if (is_fatal) {
-        wtri_report("%s:%u: an assertion failed under 'fatalassert'", point->definition.file,
-                    point->definition.line);
-        wtri_abort();
-    }
+    if (is_fatal)
+        fail_assertion(point);
 }
 
 void wtri_hit(struct wtri_point *point, const uint64_t *words)

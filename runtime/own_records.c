@@ -16,11 +16,10 @@ static void record(wtr_site *site, const uint64_t *words)
     wtri_write_record(site->point, words, false);
 }
 
-void wtri_record_slow(const struct wtri_definition *exit, uint64_t nanoseconds)
+void wtri_record_slow(const char *component, const char *name, uint64_t nanoseconds)
 {
     static wtr_site site = OWN_SITE("slow", "component=%s name=%s nanoseconds=%lu", "ssl");
-    record(&site,
-           (const uint64_t[]){(uintptr_t)exit->component, (uintptr_t)exit->name, nanoseconds});
+    record(&site, (const uint64_t[]){(uintptr_t)component, (uintptr_t)name, nanoseconds});
 }
 
 void wtri_record_frame(int depth, uint64_t address, const char *symbol, const char *module,
@@ -42,11 +41,9 @@ void wtri_record_counts(bool all)
 {
     static wtr_site site = OWN_SITE("count", "component=%s name=%s number=%u count=%lu", "ssil");
     for (struct wtri_point *point = wtri_newest_counted(); point; point = point->older) {
-        const struct wtri_definition *const definition = &point->definition;
         const uint64_t count = WTRI_GET(point->count);
         if (count > 0 && (atomic_exchange(&point->count_recorded, count) != count || all))
-            record(&site,
-                   (const uint64_t[]){(uintptr_t)definition->component, (uintptr_t)definition->name,
-                                      definition->number, count});
+            record(&site, (const uint64_t[]){(uintptr_t)point->component, (uintptr_t)point->name,
+                                             point->number, count});
     }
 }

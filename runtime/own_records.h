@@ -2,9 +2,9 @@
 #ifndef WTRI_OWN_RECORDS_H
 #define WTRI_OWN_RECORDS_H
 
-#include "core/definition.h"
+#include "core/bytes.h"
 
-void wtri_record_slow(const struct wtri_definition *exit, uint64_t nanoseconds);
+void wtri_record_slow(const char *component, const char *name, uint64_t nanoseconds);
 void wtri_record_frame(int depth, uint64_t address, const char *symbol, const char *module,
                        uint64_t offset);
 void wtri_record_host_frame(int depth, const char *function, const char *file, uint32_t line);

@@ -165,7 +165,7 @@ uint32_t wtri_pack_record(struct wtri_writer *writer, const struct wtri_point *p
     struct wtri_entry entry = wtri_entry_begin(writer);
     *cut = words && pack(&entry, point, words, limit);
     const uint32_t size = entry.written;
-    wtri_entry_commit(&entry, point->definition.id, *cut);
+    wtri_entry_commit(&entry, point->id, *cut);
     return size;
 }
 
@@ -173,7 +173,7 @@ void wtri_write_record(const struct wtri_point *point, const uint64_t *words, bo
 {
     struct wtri_writer *const writer = wtri_writer_acquire(is_exception);
     bool cut;
-    if (writer && point->definition.id != 0)
+    if (writer && point->id != 0)
         wtri_pack_record(writer, point, words, wtri_writer_record_limit(writer), &cut);
     else
         wtri_count_unrecorded();

@@ -51,6 +51,14 @@ int wtri_catalog_send(struct wtri_encoder *encoder)
     return wtri_encode_catalog(encoder, entries, size);
 }
 
+struct wtri_definition wtri_point_definition(const struct wtri_point *point)
+{
+    struct wtri_cursor entry = wtri_cursor_over(point->entry, wtri_load(point->entry, 4));
+    struct wtri_definition definition = {0};
+    wtri_definition_decode(&entry, &definition);
+    return definition;
+}
+
 /* FNV-1a, with the NUL. */
 static uint64_t add_to_hash(uint64_t hash, const char *string)
 {
@@ -114,7 +122,7 @@ static void lay_out(struct wtri_point *point)
         offset += kind > WTRI_OP_WORD8 ? 1 : (uint32_t)kind;
     }
     memset(point->offsets + point->op_count, (uint8_t)offset, WTRI_OPS_MAX - point->op_count);
-    point->trailer = wtri_trailer_word(point->definition.id, offset + WTRI_SHORT_TRAILER);
+    point->trailer = wtri_trailer_word(point->id, offset + WTRI_SHORT_TRAILER);
     point->commit_step = WTRI_COMMIT_RECORD + offset + WTRI_SHORT_TRAILER;
 }
 
@@ -146,18 +154,18 @@ static void *allocate(void *unused, size_t size)
     return catalog.points.base + start;
 }
 
-static void compile_for_printing(struct wtri_point *point)
+static void compile_for_printing(struct wtri_point *point, const struct wtri_definition *definition)
 {
     struct wtri_template parsed;
-    if (!WTRI_GET(point->compiled) && !wtri_template_parse(point->definition.format, &parsed))
-        WTRI_RELEASE(point->compiled,
-                     wtri_tracepoint_compile(&point->definition, &parsed,
-                                             &(struct wtri_allocator){allocate, NULL}));
+    if (!WTRI_GET(point->compiled) && !wtri_template_parse(definition->format, &parsed))
+        WTRI_RELEASE(
+            point->compiled,
+            wtri_tracepoint_compile(definition, &parsed, &(struct wtri_allocator){allocate, NULL}));
 }
 
 bool wtri_point_is_fatal(const struct wtri_point *point)
 {
-    return point->definition.kind == WTR_KIND_ASSERTION && WTRI_GET(wtri_limits.fatal_assert);
+    return point->kind == WTR_KIND_ASSERTION && WTRI_GET(wtri_limits.fatal_assert);
 }
 
 /* Only a point that is recorded in full and nothing else takes a fast path. */
@@ -177,19 +185,19 @@ static void switch_point(struct wtri_point *point)
     __atomic_store_n(&point->flag, enabled, __ATOMIC_RELEASE);
 }
 
-static void select_point(struct wtri_point *point)
+static void select_point(struct wtri_point *point, const struct wtri_definition *definition)
 {
     const uint32_t short_record = WTRI_GET(wtri_limits.short_record);
     const uint32_t room =
         short_record - (uint32_t)wtri_min((uint32_t)point->commit_step, short_record);
-    const unsigned destinations = wtri_rules_match(wtri_options(), &point->definition);
+    const unsigned destinations = wtri_rules_match(wtri_options(), definition);
     if (wtri_point_is_fatal(point) || (destinations & (WTRI_TO_PRINT | WTRI_TO_IPRINT)))
-        compile_for_printing(point);
+        compile_for_printing(point, definition);
     if (destinations & WTRI_TO_COUNT)
         catalog.has_counted = true;
     WTRI_SET(point->string_max, (uint8_t)wtri_min(room, WTRI_GET(wtri_limits.max_string)));
     WTRI_SET(point->destinations, (uint8_t)destinations);
-    WTRI_SET(point->triggers, wtri_triggers_match(wtri_options(), &point->definition));
+    WTRI_SET(point->triggers, wtri_triggers_match(wtri_options(), definition));
     choose_path(point);
     switch_point(point);
 }
@@ -218,8 +226,10 @@ void wtri_points_switch(void)
 
 void wtri_points_select(void)
 {
-    for (struct wtri_point *point = catalog.newest; point; point = point->older)
-        select_point(point);
+    for (struct wtri_point *point = catalog.newest; point; point = point->older) {
+        const struct wtri_definition definition = wtri_point_definition(point);
+        select_point(point, &definition);
+    }
     wtri_points_switch();
 }
 
@@ -244,7 +254,7 @@ void wtri_points_clear_counts(void)
 static struct wtri_point *find_component(const char *component)
 {
     struct wtri_point *first = catalog.newest_component;
-    while (first && strcmp(first->definition.component, component) != 0)
+    while (first && strcmp(first->component, component) != 0)
         first = first->previous_component;
     return first;
 }
@@ -274,8 +284,12 @@ static struct wtri_point *add_point(struct wtri_description *description, uint32
     wtri_definition_encode(definition, entry);
     WTRI_RELEASE(catalog.entries_size, catalog.entries_size + entry_size);
 
-    struct wtri_cursor stored = wtri_cursor_over(entry, entry_size);
-    wtri_definition_decode(&stored, &point->definition);
+    point->entry = entry;
+    point->component = wtri_entry_component(entry);
+    point->name = point->component + strlen(point->component) + 1;
+    point->id = definition->id;
+    point->number = definition->number;
+    point->kind = definition->kind;
     point->op_count = (uint8_t)op_count;
     wtri_store_bytes((uint8_t *)point->ops, ops, op_count * sizeof *ops);
     point->hash = hash;
@@ -283,7 +297,7 @@ static struct wtri_point *add_point(struct wtri_description *description, uint32
     point->code_role = (uint8_t)wtri_code_role_of(definition);
     note_operands(point, &description->parsed);
     lay_out(point);
-    select_point(point);
+    select_point(point, definition);
 
     point->older = catalog.newest;
     point->next_in_bucket = catalog.buckets[hash % BUCKETS];
@@ -304,10 +318,13 @@ static struct wtri_point *find_point(const struct wtri_description *description,
 {
     const struct wtri_definition *const definition = &description->definition;
     for (struct wtri_point *point = catalog.buckets[hash % BUCKETS]; point;
-         point = point->next_in_bucket)
-        if (point->hash == hash && wtri_definitions_agree(&point->definition, definition) &&
-            (!description->has_number || point->definition.number == definition->number))
+         point = point->next_in_bucket) {
+        if (point->hash != hash || (description->has_number && point->number != definition->number))
+            continue;
+        const struct wtri_definition known = wtri_point_definition(point);
+        if (wtri_definitions_agree(&known, definition))
             return point;
+    }
     return NULL;
 }
 

@@ -62,6 +62,8 @@ struct wtri_point {
     _Atomic uint8_t path;
     uint8_t op_count;
     uint16_t words_size;
+    uint32_t id;
+    uint8_t kind; /* wtr_kind */
 
     /* For the first two paths: the record as it is with an empty string. */
     uint8_t string_index;
@@ -81,8 +83,10 @@ struct wtri_point {
     _Atomic uint32_t triggers;
     _Atomic uint64_t count, count_recorded;
     const struct wtri_tracepoint *_Atomic compiled; /* once it has had to be printed */
-    uint64_t pair; /* a hash of component and name, which an entry shares with its exits */
-    struct wtri_definition definition; /* its strings are in the catalog's entries */
+    uint64_t pair;        /* a hash of component and name, which an entry shares with its exits */
+    const uint8_t *entry; /* in the catalog; decoded, it would be twice the rest of the point */
+    const char *component, *name; /* in that */
+    uint32_t number;
     struct wtri_point *older;
 
     struct wtri_point *previous_component; /* the first points of the components form a list */
@@ -96,6 +100,9 @@ static inline bool wtri_point_is_on(const struct wtri_point *point)
 {
     return __atomic_load_n(&point->flag, __ATOMIC_ACQUIRE);
 }
+
+/* Its strings last for ever. Signal-safe. */
+struct wtri_definition wtri_point_definition(const struct wtri_point *point);
 
 struct wtri_description;
 

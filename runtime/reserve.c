@@ -55,13 +55,13 @@ static void commit_in_ring(const struct wtri_reservation *reservation,
     if (prefix > 1)
         wtri_store(at + 1, size, 4);
     const size_t args_size = point->words_size + prefix + size;
-    if (wtri_commit_fast(reservation->writer, point->definition.id, args_size))
+    if (wtri_commit_fast(reservation->writer, point->id, args_size))
         return;
     const int saved_errno = errno;
     struct wtri_entry entry = wtri_entry_begin(reservation->writer);
     entry.written = (uint32_t)args_size;
     entry.offset += entry.written;
-    wtri_entry_commit(&entry, point->definition.id, false);
+    wtri_entry_commit(&entry, point->id, false);
     wtri_writer_end(reservation->writer);
     errno = saved_errno;
 }
@@ -101,8 +101,7 @@ static void *refuse(const struct wtri_point *point, int error, const char *why)
 {
     wtri_enter();
     wtri_count_unrecorded();
-    wtri_fail(error, "no reservation for %.100s.%.200s: %s", point->definition.component,
-              point->definition.name, why);
+    wtri_fail(error, "no reservation for %.100s.%.200s: %s", point->component, point->name, why);
     return NULL;
 }
 

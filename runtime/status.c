@@ -84,10 +84,10 @@ static void put_counts(struct wtri_text *out)
         if (WTRI_GET(point->count) == 0)
             continue;
         wtri_text_string(out, separator);
-        put_string(out, "\n    {\"component\": ", point->definition.component);
-        put_string(out, ", \"name\": ", point->definition.name);
-        wtri_text_printf(out, ", \"number\": %" PRIu32 ", \"count\": %" PRIu64 "}",
-                         point->definition.number, WTRI_GET(point->count));
+        put_string(out, "\n    {\"component\": ", point->component);
+        put_string(out, ", \"name\": ", point->name);
+        wtri_text_printf(out, ", \"number\": %" PRIu32 ", \"count\": %" PRIu64 "}", point->number,
+                         WTRI_GET(point->count));
         separator = ",";
     }
 }
@@ -129,13 +129,13 @@ size_t wtr_status(char *out, size_t size)
 void wtri_status_list(struct wtri_text *out)
 {
     for (const struct wtri_point *point = wtri_newest_point(); point; point = point->older) {
-        const struct wtri_definition *const definition = &point->definition;
+        const struct wtri_definition definition = wtri_point_definition(point);
         const unsigned destinations = WTRI_GET(point->destinations);
         const size_t start = out->size;
-        wtri_text_printf(out, "%s.%s", definition->component, definition->name);
+        wtri_text_printf(out, "%s.%s", definition.component, definition.name);
         wtri_text_repeat(out, ' ', 24 - wtri_min(out->size - start, 24));
-        wtri_text_printf(out, " %4" PRIu32 " %-9s level%u %s", definition->number,
-                         wtri_kind_name(definition->kind), definition->level,
+        wtri_text_printf(out, " %4" PRIu32 " %-9s level%u %s", definition.number,
+                         wtri_kind_name(definition.kind), definition.level,
                          destinations ? "" : "off");
         for (size_t bit = 0; bit < WTRI_COUNT(wtri_destination_names); bit++)
             if (destinations & 1U << bit)
@@ -145,7 +145,7 @@ void wtri_status_list(struct wtri_text *out)
         if (WTRI_GET(point->count) > 0)
             wtri_text_printf(out, " hits=%" PRIu64, WTRI_GET(point->count));
         wtri_text_string(out, " \"");
-        wtri_escape_line(out, definition->format, strlen(definition->format));
+        wtri_escape_line(out, definition.format, strlen(definition.format));
         wtri_text_string(out, "\"\n");
     }
 }

@@ -39,7 +39,7 @@ static uint64_t time_pair(const struct wtri_point *point)
         return 0;
     struct wtri_spans *const spans = &page->spans;
     const uint32_t capacity = WTRI_COUNT(spans->starts);
-    if (point->definition.kind == WTR_KIND_ENTRY) {
+    if (point->kind == WTR_KIND_ENTRY) {
         spans->starts[++spans->top % capacity] =
             (struct wtri_span_start){point->pair, wtri_monotonic()};
         spans->depth += spans->depth < capacity;
@@ -76,7 +76,7 @@ uint32_t wtri_triggers_count(const struct wtri_point *point)
             firing |= bit;
     }
     if (firing & slow)
-        wtri_record_slow(&point->definition, elapsed);
+        wtri_record_slow(point->component, point->name, elapsed);
     wtri_local.is_in_trigger = false;
     return firing;
 }
@@ -87,7 +87,7 @@ void wtri_triggers_fire(uint32_t firing, const struct wtri_point *point, bool fi
         const int action = triggers[__builtin_ctz(firing)].action;
         if (wtri_action_comes_first(action) == first && wtri_visit_begin()) {
             wtri_local.is_in_trigger = true; /* so an action that traces does not fire itself */
-            wtri_action_run(action, &point->definition);
+            wtri_action_run(action, point->component, point->name);
             wtri_local.is_in_trigger = false;
             wtri_visit_end();
         }

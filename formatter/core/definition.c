@@ -117,6 +117,11 @@ bool wtri_definition_decode(struct wtri_cursor *entries, struct wtri_definition 
     return !entry.failed;
 }
 
+const char *wtri_entry_component(const uint8_t *entry)
+{
+    return (const char *)entry + FIXED_SIZE;
+}
+
 static bool same(const char *a, const char *b)
 {
     return strcmp(or_empty(a), or_empty(b)) == 0;

@@ -43,6 +43,9 @@ void wtri_definition_encode(const struct wtri_definition *definition, uint8_t *o
 /* Takes one entry. The strings point into the cursor's bytes. */
 bool wtri_definition_decode(struct wtri_cursor *entries, struct wtri_definition *out);
 
+/* Of an entry that is known to be whole. Its name follows. */
+const char *wtri_entry_component(const uint8_t *entry);
+
 /* The size of the longest run of whole entries that is no longer than `limit`. */
 size_t wtri_definitions_fit(const uint8_t *entries, size_t size, size_t limit);
 

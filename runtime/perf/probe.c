@@ -180,7 +180,7 @@ static bool define(struct wtri_event *event, struct wtri_definition definition)
 {
     const struct wtri_point *const point = wtri_perf_point(definition);
     if (point)
-        event->id = point->definition.id;
+        event->id = point->id;
     else
         wtri_report("%s: there is no room in the catalog", event->name);
     return point != NULL;

@@ -107,7 +107,7 @@ static void probe_all(struct wtri_session *session, const struct wtri_event *idl
 static void define(struct wtri_session *session, enum wtri_meaning meaning)
 {
     const struct wtri_point *const point = wtri_perf_point(wtri_perf_definition(meaning));
-    session->ids[meaning] = point ? point->definition.id : 0;
+    session->ids[meaning] = point ? point->id : 0;
 }
 
 static size_t ring_size(const struct wtri_session *session)

@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <libgen.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 #include <wraptrace/wraptrace.h>
@@ -103,7 +104,11 @@ static const struct part *find_part(const char *name)
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         if (strcmp(parts[i].name, name) == 0)
             return &parts[i];
-    die(name, "there is no such part");
+    (void)fprintf(stderr, "bench: there is no part '%s', only", name);
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        (void)fprintf(stderr, " %s", parts[i].name);
+    (void)fprintf(stderr, "\n");
+    exit(2);
 }
 
 int main(int argc, char **argv)

@@ -142,6 +142,7 @@ Test(command, record_runs_a_command_and_passes_its_status_on)
 
 Test(command, record_keeps_the_old_file_when_no_trace_comes)
 {
+    skip_under_qemu("posix_spawn cannot tell that exec failed");
     write_file("t.wtr", "old", 3);
     struct result result = shell("wraptrace record -o t.wtr no-such-command");
     assert_count(result.status, 127);
@@ -243,6 +244,7 @@ Test(command, the_examples_work)
 
 Test(command, the_programs_in_the_manual_build_and_run)
 {
+    skip_under_qemu("the host's compiler cannot link the library");
     skip_under_asan("they would need its runtime");
     assert_text(
         output_of(

@@ -33,6 +33,7 @@ Test(embed_lifecycle, the_triggers_of_one_run_are_not_those_of_the_next)
 
 Test(embed_lifecycle, repeating_it_leaves_no_memory_thread_descriptor_or_handler_behind)
 {
+    skip_under_qemu("its own thread is counted too");
     const char *const growth = output_of("host restarts 30");
     assert_text(growth, "blocks=0 kilobytes=0 threads=0 descriptors=0 handlers=0\n");
     assert_text(output_of("wraptrace check t.wtr"), "t.wtr: ok, 302 records, 0 lost, 0 cut\n");
@@ -230,6 +231,7 @@ Test(embed_lifecycle, the_hosts_own_faults_leave_no_crash_file_and_a_real_one_do
 
 Test(embed_lifecycle, the_fork_hooks_serve_a_child_that_skips_the_handlers)
 {
+    skip_under_qemu("version 7 aborts when a forked child starts a thread");
     skip_under_asan("it knows nothing of such a child");
     assert_text(output_of("host hooked_fork | cat; wraptrace check t.wtr t.wtr.* 2>/dev/null | "
                           "cut -d , -f 2"),

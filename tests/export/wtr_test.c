@@ -66,6 +66,7 @@ Test(wtr, a_ring_file_reads_exactly_as_before)
 
 Test(wtr, a_core_file_gives_its_records_and_none_of_its_other_memory)
 {
+    skip_under_qemu("the core would be the emulator's");
     skip_under_asan("its shadow memory makes a core of terabytes");
     require("command -v gcore", "gdb is not installed");
     shell(

@@ -287,6 +287,7 @@ Test(damage, a_damaged_ring_file_gives_its_other_rings)
 
 Test(damage, false_block_starts_cost_neither_memory_nor_quadratic_time)
 {
+    skip_under_qemu("its own memory dwarfs ours");
     skip_under_asan("it needs more address space");
     make_trace();
     /*

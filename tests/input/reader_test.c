@@ -48,6 +48,7 @@ Test(reader, inputs_of_all_kinds_merge_by_time_and_mirror)
 
 Test(reader, memory_does_not_grow_with_the_length_of_the_trace)
 {
+    skip_under_qemu("its own memory dwarfs ours");
     skip_under_asan("it needs more address space");
     /* 240,000 blocks and 240 MB: neither they nor an index of them fit the limit. */
     output_of("WRAPTRACE=output=t.wtr,buffers=1k,ring=256k,wait=forever host series 2 120000 2800");

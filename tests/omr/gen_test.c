@@ -9,6 +9,7 @@ OMR_SUITE(gen);
 static void build_shop(const char *compiler)
 {
     skip_under_asan("the program is built without it");
+    skip_under_qemu("the host's compiler cannot link the library");
     output_of("wraptrace gen shop.tdf stock.tdf odd.tdf -o out; %s " STRICT
               "\"$SOURCE\"/tests/omr/shop.c out/*.c" LINK "-o shop",
               compiler);
@@ -105,6 +106,7 @@ Test(gen, the_quirks_of_real_files_read_as_in_omr)
                             "q.2 2 2 1 N B \" >%Pd %J %.*ls %Lf ?\?/\"\nq.3 4 0 1 N C \" <%y\"\n"
                             "q.4 12 0 1 N D \"* ** ASSERTION FAILED ** at %s:%d: %s\"\n");
     skip_under_asan("the program is built without it");
+    skip_under_qemu("the host's compiler cannot link the library");
     assert_text(output_of("echo 'int main(void) { UT_Q_MODULE_LOADED(0); A(); B(0, -1, 16, 1, "
                           "\"xy\", 1.0L); D(2, 0, 1);"
                           "return !TrcEnabled_D; }' >q.c; cc -std=c11 -DUT_TRACE_OVERHEAD=2 " STRICT
@@ -151,6 +153,7 @@ Test(gen, the_real_files_of_omr_and_openj9_compile_and_record)
     require("test -d \"$SOURCE\"/../shared/omr/tdf",
             "OMR's own .tdf files are not beside the source");
     skip_under_asan("the programs are built without it");
+    skip_under_qemu("the host's compiler cannot link the library");
     assert_text(
         output_of(CALLS
                   "for tdf in \"$SOURCE\"/../shared/omr/tdf/*.tdf; do name=$(basename $tdf .tdf);"

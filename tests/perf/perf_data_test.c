@@ -98,6 +98,7 @@ Test(perf_data, records_come_in_time_order_in_either_direction_and_in_slices)
 
 Test(perf_data, memory_does_not_grow_with_the_file)
 {
+    skip_under_qemu("its own memory dwarfs ours");
     skip_under_asan("its own memory dwarfs ours");
     require("test -x /usr/bin/time", "GNU time is not installed");
     forge_rounds(100); /* 32 MB */

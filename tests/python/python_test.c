@@ -33,6 +33,7 @@ static void record_some(void)
 
 Test(python, the_package_installs_with_pip_and_passes_its_tests)
 {
+    skip_under_qemu("the host's Python cannot load the library");
     skip_under_asan("Python cannot load a library that is built with it");
     require(PYTHON "-c 'import pip, setuptools, wheel'",
             "Python's pip, setuptools or wheel is missing");

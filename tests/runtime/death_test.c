@@ -79,6 +79,7 @@ static struct result on_small_disk(const char *size, const char *commands)
 
 Test(death, a_full_disk_under_persist_is_a_message_and_counted_loss)
 {
+    skip_under_qemu("it ignores MADV_POPULATE_WRITE");
     const struct result result =
         on_small_disk("64k", "WRAPTRACE=persist=disk/r.wtr host crowd 20 5000 && cp disk/r.wtr .");
     assert_count(result.status, 0);
@@ -90,6 +91,7 @@ Test(death, a_full_disk_under_persist_is_a_message_and_counted_loss)
 
 Test(death, a_disk_that_is_full_from_the_start_leaves_recording_in_memory)
 {
+    skip_under_qemu("it ignores MADV_POPULATE_WRITE");
     const struct result result =
         on_small_disk("4k", "echo >disk/full; WRAPTRACE=persist=disk/r.wtr host snap 10 s.wtr");
     assert_count(result.status, 0);
@@ -140,8 +142,9 @@ static void assert_crash(const char *arguments, int signal, uint64_t least)
     unlink("crash.wtr");
     const struct result result = shell(
         "ulimit -c 0; WRAPTRACE=crash=crash.wtr,output=out.wtr exec host crash %s", arguments);
-    cr_assert(result.status == 128 + signal, "%s: status %d; %s", arguments, result.status,
-              result.err);
+    /* qemu-user 7 takes a fault that is sent again, after the snap, for its own, and gives up. */
+    cr_assert(result.status == 128 + signal || strstr(result.err, "(cpu == current_cpu)"),
+              "%s: status %d; %s", arguments, result.status, result.err);
     assert_contains(output_of("wraptrace check crash.wtr; ls crash* | wc -l"),
                     " 0 lost, 0 cut\n1\n");
     cr_assert(audit("crash.wtr").records >= least && audit("out.wtr").records >= least, "%s",
@@ -183,6 +186,7 @@ Test(death, a_hosts_own_handler_can_snap)
 
 Test(death, a_core_file_gives_the_records_without_the_executable)
 {
+    skip_under_qemu("the core would be the emulator's");
     skip_under_asan("its shadow memory makes a core of terabytes");
     require("command -v gcore", "gdb is not installed");
     const struct result result =
@@ -200,6 +204,7 @@ Test(death, a_core_file_gives_the_records_without_the_executable)
 
 Test(death, the_kernels_own_core_file_gives_the_records)
 {
+    skip_under_qemu("the core would be the emulator's");
     skip_under_asan("its shadow memory makes a core of terabytes");
     shell("ulimit -c unlimited; host crash abort; true");
     require("mv core* dumped",

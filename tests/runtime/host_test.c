@@ -37,6 +37,7 @@ Test(host, a_threads_first_record_can_interrupt_malloc)
 
 Test(host, a_childs_first_record_can_interrupt_malloc)
 {
+    skip_under_qemu("version 7 aborts when a forked child starts a thread");
     skip_under_asan("it replaces malloc");
     const char *const file =
         output_of("MALLOC_ARENA_MAX=1 WRAPTRACE=output=t.wtr,persist=r.wtr,ring=16k,wait=forever "
@@ -56,6 +57,7 @@ static void assert_children(const char *pids, const char *format)
 
 Test(host, children_forked_amid_tracing_snapping_and_subscribing_get_their_own_files)
 {
+    skip_under_qemu("version 7 aborts when a forked child starts a thread");
     skip_under_asan("its allocator is not safe across fork");
     const char *const pids =
         output_of("WRAPTRACE=output=t.wtr,persist=r.wtr,ring=64k,memory=1m host forks 150");
@@ -67,6 +69,7 @@ Test(host, children_forked_amid_tracing_snapping_and_subscribing_get_their_own_f
 
 Test(host, a_child_that_skips_the_fork_handlers_leaves_the_parents_rings_alone)
 {
+    skip_under_qemu("it ignores MADV_WIPEONFORK");
     if (getpagesize() != 4096)
         cr_skip_test("this needs 4 KiB pages");
     assert_children(output_of("WRAPTRACE=persist=r.wtr host raw_fork"), "r.wtr.%d");
@@ -76,6 +79,7 @@ Test(host, a_child_that_skips_the_fork_handlers_leaves_the_parents_rings_alone)
 
 Test(host, a_child_that_never_records_starts_no_thread_and_no_file)
 {
+    skip_under_qemu("its own thread is counted too");
     skip_under_asan("it does not follow a raw clone");
     output_of("WRAPTRACE=output=t.wtr host raw_fork");
     assert_text(output_of("ls | wc -l"), "2\n");
@@ -103,6 +107,7 @@ Test(host, a_plugin_can_be_unloaded_and_come_back_with_other_templates)
 
 Test(host, python_can_load_the_library_and_unload_it)
 {
+    skip_under_qemu("the host's Python cannot load the library");
     skip_under_asan("Python is not built with it");
     require("command -v python3", "Python is not installed");
     output_of(
@@ -140,6 +145,7 @@ Test(host, exit_from_a_callback_does_not_wait_for_itself)
 
 Test(host, a_process_whose_main_thread_has_exited_still_ends)
 {
+    skip_under_qemu("its own thread is counted too");
     assert_text(output_of("WRAPTRACE=output=t.wtr host main_exits_first"), "still buffered\n");
     assert_text(output_of("wraptrace check t.wtr"), "t.wtr: ok, 10 records, 0 lost, 0 cut\n");
 }
@@ -189,6 +195,7 @@ Test(host, without_a_private_descriptor_table_no_byte_goes_astray_either)
 
 Test(host, two_hundred_thousand_short_lived_threads_all_record_within_the_cap)
 {
+    skip_under_qemu("it keeps memory for every thread");
     skip_under_asan("it keeps memory for every thread");
     const uint64_t peak_kib =
         number_from(output_of("WRAPTRACE=output=t.wtr,wait=forever host churn 200000"));
@@ -222,6 +229,7 @@ Test(host, reused_thread_ids_are_told_apart)
 
 Test(host, two_thousand_live_threads_all_record_within_the_cap)
 {
+    skip_under_qemu("its own memory dwarfs ours");
     skip_under_asan("it keeps memory for every thread");
     const uint64_t kib = number_from(output_of("host crowd 2000 40000"));
     cr_assert(kib > 128 << 10 && kib < 256 << 10, "%" PRIu64 " KiB", kib);

@@ -97,6 +97,7 @@ Test(options, a_wrong_environment_is_one_line_and_the_host_runs_on_with_the_defa
 
 Test(options, by_default_there_is_no_thread_no_file_and_no_signal_handler)
 {
+    skip_under_qemu("its own thread is counted too");
     skip_under_asan("it has signal handlers of its own");
     assert_text(output_of("host footprint; ls"), "threads=1 descriptors=0 handlers=0 stack=0\n");
 }

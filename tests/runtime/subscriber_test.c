@@ -380,6 +380,7 @@ Test(subscriber, misuse_is_refused_with_a_reason)
 
 Test(subscriber, our_threads_block_all_signals)
 {
+    skip_under_qemu("/proc shows the emulator's signal masks");
     configure("output=t.wtr");
     wtr_subscription *const subscription = subscribe(ledger_add, NULL);
     assert_count(wtr_flush(), 0);

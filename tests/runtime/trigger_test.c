@@ -143,6 +143,7 @@ Test(trigger, abort_gives_the_output_its_records_first)
 
 Test(trigger, coredump_leaves_a_core_with_the_rings_and_the_host_runs_on)
 {
+    skip_under_qemu("the core would be the emulator's");
     skip_under_asan("its shadow memory makes a core of terabytes");
     require("[ \"$(cat /proc/sys/kernel/core_pattern)\" = core ] && [ $(ulimit -Hc) = unlimited ]",
             "the kernel does not put core files into the current directory here");

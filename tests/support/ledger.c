@@ -86,6 +86,17 @@ static bool is_intact(const wtr_record *record, uint64_t *number)
            size <= CHECKED_SIZE_MAX && memcmp(bytes, pattern + *number % OFFSETS, size) == 0;
 }
 
+static bool wall_runs_backward(const struct ledger *ledger, int64_t earlier, int64_t later)
+{
+#ifdef LAUNCHERS
+    /* A live reader extrapolates, and under qemu-user each sync point corrects it by too much. */
+    const int64_t slack = 10000000;
+#else
+    const int64_t slack = 0;
+#endif
+    return !ledger->ignores_wall && later + slack < earlier;
+}
+
 int ledger_add(const wtr_record *record, void *user)
 {
     struct ledger *const ledger = user;
@@ -95,7 +106,7 @@ int ledger_add(const wtr_record *record, void *user)
     ledger->streams += is_first && stream != 0;
     account->is_open = true;
     if (stream != 0 && (wtr_record_ticks(record) < account->ticks ||
-                        (!ledger->ignores_wall && wtr_record_time(record) < account->time)))
+                        wall_runs_backward(ledger, account->time, wtr_record_time(record))))
         fault(ledger, record, "time runs backward", wtr_record_ticks(record));
     account->ticks = wtr_record_ticks(record);
     ledger->last_time = account->time = wtr_record_time(record);

@@ -50,6 +50,9 @@ void enter_scratch(void)
     alarm(150); /* a hang is a failure */
     cr_assert(mkdtemp(scratch) && chdir(scratch) == 0);
     setenv("PATH", text_of("%s/bin:%s", BUILD_DIRECTORY, getenv("PATH")), 1);
+#ifdef LAUNCHERS
+    setenv("PATH", text_of("%s:%s", LAUNCHERS, getenv("PATH")), 1);
+#endif
     setenv("BUILD", BUILD_DIRECTORY, 1);
     setenv("SOURCE", SOURCE_DIRECTORY, 1);
     setenv("LC_ALL", "C", 1);
@@ -120,6 +123,15 @@ void skip_under_asan(const char *reason)
 {
 #ifdef __SANITIZE_ADDRESS__
     cr_skip_test("under ASan: %s", reason);
+#else
+    (void)reason;
+#endif
+}
+
+void skip_under_qemu(const char *reason)
+{
+#ifdef LAUNCHERS
+    cr_skip_test("under qemu-user: %s", reason);
 #else
     (void)reason;
 #endif

@@ -149,18 +149,34 @@ static int count_record(const wtr_record *record, void *counts)
     return 0;
 }
 
-double walk(const char *path, size_t count)
+static int count_call(const wtr_record *record, void *counts)
+{
+    (void)record;
+    ++*(size_t *)counts;
+    return 0;
+}
+
+static double walk_with(wtr_record_fn fn, const char *path, size_t count)
 {
     const double start = now();
     size_t counts[2] = {0};
     wtr_reader *reader;
-    if (wtr_reader_open(&path, 1, NULL, &reader) != 0 ||
-        wtr_reader_walk(reader, count_record, counts) != 0)
+    if (wtr_reader_open(&path, 1, NULL, &reader) != 0 || wtr_reader_walk(reader, fn, counts) != 0)
         die("reader", wtr_reader_error_message());
     if (counts[0] != count || counts[1] != 0 || wtr_reader_damage(reader) != 0)
         die(path, "it does not hold exactly the records that were written");
     wtr_reader_close(reader);
     return (now() - start) / (double)count;
+}
+
+double walk(const char *path, size_t count)
+{
+    return walk_with(count_record, path, count);
+}
+
+double walk_idly(const char *path, size_t count)
+{
+    return walk_with(count_call, path, count);
 }
 
 void die(const char *what, const char *why)

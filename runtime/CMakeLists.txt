@@ -6,6 +6,8 @@ wtr_objects(wtr_runtime
     snap.c stack.c status.c subscriber.c system.c threads.c tracepoints.c triggers.c waiting.c
     perf/collector.c perf/cpu_rings.c perf/mappings.c perf/probe.c perf/session.c perf/sources.c
     perf/tracefs.c perf/transfer.c perf/watched.c)
+# Or the cost of a record would move with whatever is linked before it.
+set_source_files_properties(emit.c PROPERTIES COMPILE_OPTIONS -falign-functions=64)
 target_include_directories(wtr_runtime BEFORE PRIVATE .)
 wtr_library(NAME wraptrace ALIAS wraptrace MAP "${CMAKE_CURRENT_SOURCE_DIR}/exports.map"
     OBJECTS wtr_core wtr_runtime LIBRARIES Threads::Threads ${CMAKE_DL_LIBS})

@@ -8,7 +8,7 @@
 #include <errno.h>
 #include <sys/mman.h>
 
-#define POLL_INTERVAL (40 * WTRI_MILLISECOND)
+#define POLL_INTERVAL (50 * WTRI_MILLISECOND)
 #define CHECKPOINT_INTERVAL (5 * WTRI_MILLISECOND)
 
 /* One visit to every ring. */

@@ -73,6 +73,7 @@ INLINE bool write_words(const struct wtri_local *local, const struct wtri_point 
         return give_up(writer);
     uint8_t *const at = write_position(writer);
     struct wtri_slot *const slot = writer->slot;
+    __builtin_prefetch(at + 1024, 1); /* the ring has left the cache since its last lap */
     wtri_store(at, words[0], 8);
 #pragma GCC unroll 4
     for (size_t i = 1; i < count; i++)
@@ -198,9 +199,9 @@ void wtr_site_emit2(const wtr_site *site, uint64_t a, uint64_t b)
     if (WTRI_LIKELY(path == WTRI_PATH_WORDS &&
                     write_words(&wtri_local, point, (const uint64_t[]){a, b}, 2)))
         return;
-    if (path != WTRI_PATH_STRING)
+    if (WTRI_UNLIKELY(path != WTRI_PATH_STRING))
         spill(point, a, b, 0, 0);
-    else if (point->string_index == 0)
+    else if (WTRI_UNLIKELY(point->string_index == 0))
         emit_string_word(point, a, b);
     else
         emit_word_string(point, a, b);

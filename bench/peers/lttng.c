@@ -6,8 +6,6 @@
 
 #include "peer.h"
 
-#include <sched.h>
-
 #define LTTNG(...) run((const char *[]){"lttng", "--no-sessiond", __VA_ARGS__, NULL})
 
 static bool is_snapshot;
@@ -15,22 +13,12 @@ static bool is_snapshot;
 LOOP(two_ints, lttng_ust_tracepoint(bench, ints, (int)n, (int)(n * 7)))
 LOOP(string, lttng_ust_tracepoint(bench, text, (int64_t)n, some_text()))
 
-/* Its rings are for each CPU. One that a thread has left would keep records from before a gap. */
-static void stay_on_this_core(void)
-{
-    cpu_set_t one;
-    CPU_ZERO(&one);
-    CPU_SET(sched_getcpu(), &one);
-    sched_setaffinity(0, sizeof one, &one);
-}
-
 static void open_lttng(enum mode mode, const char *path)
 {
     is_snapshot = mode < MODE_FILE;
     if (is_snapshot) {
         LTTNG("create", "bench", "--snapshot", "--output", path);
         LTTNG("enable-channel", "-u", "--subbuf-size=256k", "--num-subbuf=4", "ring");
-        stay_on_this_core();
     } else {
         LTTNG("create", "bench", "--output", path);
         LTTNG("enable-channel", "-u", "--subbuf-size=4M", "--num-subbuf=8",

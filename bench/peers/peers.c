@@ -6,6 +6,7 @@
 #include "peer.h"
 
 #include <ftw.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,7 +15,8 @@
 enum {
     BURST_ROUNDS = 201,
     BATCH = 100,
-    LONG_ROUNDS = 5,
+    FILE_ROUNDS = 5,
+    READING_ROUNDS = 9,
     FILE_RECORDS = 20000000,
     READING_RECORDS = 5000000,
 };
@@ -64,13 +66,31 @@ static void remove_output(const char *path)
     run((const char *[]){"rm", "-rf", path, NULL});
 }
 
+/*
+ * This thread gets a core to itself, and the loggers' threads the others. It must stay there for
+ * LTTng too, whose rings are for each CPU: one that was left would keep records from before a gap.
+ */
+static void open_all(enum mode mode)
+{
+    cpu_set_t own;
+    cpu_set_t others;
+    CPU_ZERO(&own);
+    CPU_SET(sched_getcpu(), &own);
+    sched_getaffinity(0, sizeof others, &others);
+    CPU_XOR(&others, &others, &own);
+    if (sched_setaffinity(0, sizeof others, &others) != 0)
+        die("peers", "it takes two cores");
+    for (size_t p = 0; p < PEERS; p++)
+        peers[p]->open(mode, peers[p]->name);
+    sched_setaffinity(0, sizeof own, &own);
+}
+
 static void compare_bursts(enum mode mode)
 {
     static struct watched_series series[COUNT_OF(bursts)][PEERS];
     static struct series clock[COUNT_OF(bursts)];
     size_t written = 0;
-    for (size_t p = 0; p < PEERS; p++)
-        peers[p]->open(mode, peers[p]->name);
+    open_all(mode);
     for (size_t round = 0; round < BURST_ROUNDS; round++) {
         for (size_t b = 0; b < COUNT_OF(bursts); b++, written += BURST) {
             for (size_t turn = 0; turn < PEERS; turn++) {
@@ -145,7 +165,7 @@ static void compare_files(void)
     static struct series series[PEERS + 1];
     static struct series lttng;
     double sizes[PEERS + 1];
-    for (size_t round = 0; round < LONG_ROUNDS; round++) {
+    for (size_t round = 0; round < FILE_ROUNDS; round++) {
         for (size_t turn = 0; turn <= PEERS; turn++) {
             const size_t i = (round + turn) % (PEERS + 1);
             const double baseline = read_clock(FILE_RECORDS / 4);
@@ -180,11 +200,11 @@ static void compare_reading(void)
     const char *const theirs = peers[LTTNG]->name;
     have_file_written(WRAPTRACE, MODE_FILE, READING_RECORDS);
     have_file_written(LTTNG, MODE_FILE, READING_RECORDS);
-    for (size_t round = 0; round < LONG_ROUNDS; round++) {
+    for (size_t round = 0; round < READING_ROUNDS; round++) {
         double time = read_with((const char *[]){"wraptrace", "format", ours, NULL});
         add_round(&text[0], time, time);
         add_round(&text[1], read_with((const char *[]){"babeltrace2", theirs, NULL}), time);
-        time = walk(ours, READING_RECORDS);
+        time = walk_idly(ours, READING_RECORDS);
         add_round(&walking[0], time, time);
         add_round(&walking[1],
                   read_with((const char *[]){"babeltrace2", "-o", "dummy", theirs, NULL}), time);

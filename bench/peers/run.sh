@@ -18,7 +18,10 @@ if [[ $1 == --unprivileged ]]; then
     lttng-sessiond --no-kernel --quiet &
     daemon=$!
     trap 'kill $daemon && wait $daemon' EXIT
-    for _ in {1..100}; do lttng --no-sessiond list &>/dev/null && break || sleep 0.1; done
+    for _ in {1..100}; do
+        if lttng --no-sessiond list &>/dev/null; then break; fi
+        sleep 0.1
+    done
     echo "Medians; in brackets the quartiles of the ratio. Every output is read back."
     for part in "${@:2}"; do bench-peers "$part"; done
     exit

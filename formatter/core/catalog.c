@@ -139,6 +139,16 @@ struct wtri_tracepoint *wtri_tracepoint_compile(const struct wtri_definition *de
     return tracepoint;
 }
 
+static bool extend_order(struct wtri_catalog *catalog, const struct wtri_allocator *allocator)
+{
+    struct wtri_buffer *const order = &catalog->in_order;
+    for (const void *next;
+         (next = wtri_map_find(&catalog->by_id, (uint32_t)(order->size / sizeof next) + 1));)
+        if (!wtri_buffer_append(order, &next, sizeof next, allocator))
+            return false;
+    return true;
+}
+
 int wtri_catalog_add(struct wtri_catalog *catalog, struct wtri_cursor entries,
                      const struct wtri_allocator *allocator)
 {
@@ -164,5 +174,11 @@ int wtri_catalog_add(struct wtri_catalog *catalog, struct wtri_cursor entries,
         catalog->tells_of_addresses |= tracepoint->meaning >= WTRI_MEANS_MAP;
         tracepoint->excluded = catalog->select && !wtri_spec_selects(catalog->select, &definition);
     }
-    return 0;
+    return extend_order(catalog, allocator) ? 0 : -ENOMEM;
+}
+
+void wtri_catalog_free(struct wtri_catalog *catalog, const struct wtri_allocator *allocator)
+{
+    wtri_map_free(&catalog->by_id, allocator);
+    wtri_buffer_free(&catalog->in_order, allocator);
 }

@@ -75,6 +75,8 @@ wtri_arg_conversion(const struct wtri_tracepoint *tracepoint, size_t index)
 
 struct wtri_catalog {
     struct wtri_map by_id;
+    struct wtri_buffer
+        in_order;            /* pointers to those with ids from 1 on, as far as there is no gap */
     size_t size;             /* of the entries, held to WTRI_CATALOG_MAX */
     bool tells_of_addresses; /* some tracepoint's records change an address space */
     const char *select;      /* a valid spec, or NULL for all */
@@ -94,6 +96,8 @@ struct wtri_tracepoint *wtri_tracepoint_compile(const struct wtri_definition *de
 /* Adds the entries with new ids. Returns 0, -ENOMEM, -EBADMSG, or -EFBIG past the size limit. */
 int wtri_catalog_add(struct wtri_catalog *catalog, struct wtri_cursor entries,
                      const struct wtri_allocator *allocator);
+
+void wtri_catalog_free(struct wtri_catalog *catalog, const struct wtri_allocator *allocator);
 
 static inline const struct wtri_tracepoint *wtri_catalog_find(const struct wtri_catalog *catalog,
                                                               uint32_t id)

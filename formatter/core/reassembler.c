@@ -103,7 +103,7 @@ void wtr_reassembler_close(wtr_reassembler *self)
             wtri_buffer_free(&ring->wrap.bytes, allocator);
     }
     wtri_map_free(&self->rings, allocator);
-    wtri_map_free(&self->catalog.by_id, allocator);
+    wtri_catalog_free(&self->catalog, allocator);
     wtri_buffer_free(&self->timeline.points.items, allocator);
     wtri_run_free(&self->run, allocator);
     allocator->release(self);

@@ -158,15 +158,15 @@ static size_t take_usual(struct wtri_walk *walk, const struct wtri_run *run,
                          const struct wtri_scene *scene, wtr_record *records, size_t room)
 {
     const struct wtri_timeline *const timeline = scene->timeline;
-    const struct wtri_map tracepoints = scene->catalog->by_id;
+    const struct wtri_tracepoint *const *const tracepoints = (void *)scene->catalog->in_order.bytes;
+    const size_t known = scene->catalog->in_order.size / sizeof(void *);
     const uint64_t stop = wtri_min(scene->lead, timeline->from + timeline->span);
     const uint64_t rate = timeline->rate;
     const uint8_t *const trailers = run->whole - WTRI_SHORT_TRAILER;
     const uint8_t *ends = run->ends.bytes + (size_t)4 * (walk->item - run->first_whole);
     const uint8_t *trailer = trailers + wtri_load(ends, 4);
     uint64_t ticks = walk->ticks;
-    if (ticks - timeline->from >= timeline->span || !wtri_trailer_is_short(trailer) ||
-        tracepoints.capacity == 0)
+    if (ticks - timeline->from >= timeline->span || !wtri_trailer_is_short(trailer))
         return 0;
     wtri_scaled_time time = wtri_timeline_scaled(timeline, ticks);
     wtr_record *record = records;
@@ -175,13 +175,18 @@ static size_t take_usual(struct wtri_walk *walk, const struct wtri_run *run,
          record < last && ticks < stop; record++) {
         const uint8_t *const next = trailers + wtri_load(ends += 4, 4);
         const uint32_t id = (uint32_t)wtri_load(trailer + 4, 4) & WTRI_ID_MAX;
-        const struct wtri_tracepoint *const tracepoint = wtri_map_slot(&tracepoints, id)->value;
-        if (WTRI_UNLIKELY(!tracepoint || !wtri_trailer_is_short(next)))
+        if (WTRI_UNLIKELY((size_t)id - 1 >= known || !wtri_trailer_is_short(next)))
             break;
         const size_t args_size = (size_t)trailer[7] - WTRI_SHORT_TRAILER;
-        *record = (wtr_record){tracepoint, &run->thread, trailer - args_size,
-                               args_size,  ticks,        wtri_unscaled(time),
-                               0,          id,           false};
+        *record = (wtr_record){tracepoints[id - 1],
+                               &run->thread,
+                               trailer - args_size,
+                               args_size,
+                               ticks,
+                               wtri_unscaled(time),
+                               0,
+                               id,
+                               false};
         const uint64_t delta = wtri_load(next, 4);
         ticks += delta;
         time += (wtri_scaled_time)delta * rate;

@@ -89,7 +89,7 @@ static void close_trace(struct wtri_input *input)
 {
     struct wtri_trace *const trace = (struct wtri_trace *)input;
     wtri_merge_free(&trace->merge);
-    wtri_map_free(&trace->catalog.by_id, &wtri_libc_allocator);
+    wtri_catalog_free(&trace->catalog, &wtri_libc_allocator);
     free(trace);
 }
 

@@ -327,6 +327,6 @@ void wtri_omr_decoder_free(struct wtri_omr_decoder *decoder)
     }
     wtri_map_free(&decoder->points, heap);
     wtri_map_free(&decoder->warned, heap);
-    wtri_map_free(&decoder->catalog.by_id, heap);
+    wtri_catalog_free(&decoder->catalog, heap);
     wtri_messages_free(&decoder->messages);
 }

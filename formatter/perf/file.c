@@ -388,5 +388,5 @@ void wtri_perf_file_free(struct wtri_perf_file *file)
     wtri_table_free(&file->ids);
     wtri_table_free(&file->formats);
     wtri_table_free(&file->build_ids);
-    wtri_map_free(&file->catalog.by_id, heap);
+    wtri_catalog_free(&file->catalog, heap);
 }

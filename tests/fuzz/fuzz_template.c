@@ -36,7 +36,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     exercise_record(&(wtr_record){wtri_catalog_find(&catalog, 0), &(struct wtri_thread){0},
                                   data + used, size - used, .cut = false},
                     NULL);
-    wtri_map_free(&catalog.by_id, &wtri_libc_allocator);
+    wtri_catalog_free(&catalog, &wtri_libc_allocator);
     free(text);
     free(lines);
     return 0;

@@ -1,7 +1,7 @@
 /*
  * bench-peers memory|persist|file|reading, in a scratch directory: see run.sh.
  *
- * In each round every tracer has a turn, and the first turn moves on from round to round.
+ * In each round every tracer has a turn. The order is shuffled, since it matters who came before.
  */
 #include "peer.h"
 
@@ -13,7 +13,7 @@
 #include <sys/stat.h>
 
 enum {
-    BURST_ROUNDS = 201,
+    BURST_ROUNDS = 301,
     BATCH = 100,
     FILE_ROUNDS = 5,
     READING_ROUNDS = 9,
@@ -61,6 +61,17 @@ static const struct burst {
               {"An int64 and a 32-byte string", mean_of_burst, true},
               {"Two ints, p99 of batches of 100", p99_of_batches, false}};
 
+/* The same orders in every run. */
+static void shuffle(size_t *turns, size_t count)
+{
+    static unsigned short state[3];
+    for (size_t i = 0; i < count; i++) {
+        const size_t other = (size_t)nrand48(state) % (i + 1);
+        turns[i] = other < i ? turns[other] : i;
+        turns[other] = i;
+    }
+}
+
 static void remove_output(const char *path)
 {
     run((const char *[]){"rm", "-rf", path, NULL});
@@ -93,8 +104,10 @@ static void compare_bursts(enum mode mode)
     open_all(mode);
     for (size_t round = 0; round < BURST_ROUNDS; round++) {
         for (size_t b = 0; b < COUNT_OF(bursts); b++, written += BURST) {
+            size_t turns[PEERS];
+            shuffle(turns, PEERS);
             for (size_t turn = 0; turn < PEERS; turn++) {
-                const size_t p = (round + turn) % PEERS;
+                const size_t p = turns[turn];
                 loop_fn *const loop = bursts[b].has_string ? peers[p]->string : peers[p]->two_ints;
                 const double baseline = bursts[b].measure(bare_clock, 0);
                 const double empty_loop = time_empty_loop();
@@ -159,15 +172,17 @@ static double size_of(const char *path)
     return bytes_found;
 }
 
-/* The last turn is wraptrace's second, with `compress`. */
+/* The last series is wraptrace's second, with `compress`. */
 static void compare_files(void)
 {
     static struct series series[PEERS + 1];
     static struct series lttng;
     double sizes[PEERS + 1];
     for (size_t round = 0; round < FILE_ROUNDS; round++) {
+        size_t turns[PEERS + 1];
+        shuffle(turns, PEERS + 1);
         for (size_t turn = 0; turn <= PEERS; turn++) {
-            const size_t i = (round + turn) % (PEERS + 1);
+            const size_t i = turns[turn];
             const double baseline = read_clock(FILE_RECORDS / 4);
             add_round(
                 &series[i],

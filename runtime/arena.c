@@ -247,6 +247,7 @@ void wtri_count_many_unrecorded(uint64_t count)
     wtri_process.unrecorded += count;
     if (arena)
         arena->unrecorded += count;
+    wtri_drains_rouse();
     wtri_visit_end();
 }
 

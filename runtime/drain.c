@@ -8,7 +8,7 @@
 #include <errno.h>
 #include <sys/mman.h>
 
-#define POLL_INTERVAL (50 * WTRI_MILLISECOND)
+#define POLL_INTERVAL (40 * WTRI_MILLISECOND)
 #define CHECKPOINT_INTERVAL (5 * WTRI_MILLISECOND)
 
 /* One visit to every ring. */
@@ -88,7 +88,7 @@ int wtri_drain_claim(struct wtri_drain **out, bool is_output, wtri_sink_fn sink,
     memory->encoder.header = wtri_new_header();
     memory->encoder.sink = sink;
     memory->encoder.user = user;
-    drain->stalled = drain->ending = drain->stopped = drain->hung = false;
+    drain->dozing = drain->stalled = drain->ending = drain->stopped = drain->hung = false;
     drain->error = 0;
     drain->owner = user;
     drain->is_output = is_output;
@@ -301,12 +301,25 @@ static int make_pass(struct wtri_drain *drain, bool is_last)
     return 0;
 }
 
+/*
+ * Whether it has sent all, and every writer's deadline has passed. The next record then goes
+ * through upkeep, which rouses the drain, so there is no need to keep looking. A host's clock
+ * is not trusted that far: it could be set back.
+ */
+static bool may_doze(const struct wtri_drain *drain)
+{
+    const struct wtri_checkpoint *const sent = &drain->memory->encoder.totals;
+    return wtri_clock.kind != WTRI_CLOCK_HOST && drain->watermark > wtri_process.last_deadline &&
+           wtri_process.collector.horizon == 0 && (sent->high == 0 || sent->high < sent->watermark);
+}
+
 int wtri_drain_run(struct wtri_drain *drain)
 {
     for (;;) {
         const uint32_t doorbell = drain->doorbell;
         const uint32_t flushes = drain->flushes_asked;
         const bool is_last = drain->ending;
+        drain->dozing = may_doze(drain);
         const int error = make_pass(drain, is_last);
         if (is_last || (error && !drain->is_output))
             return error;
@@ -317,7 +330,8 @@ int wtri_drain_run(struct wtri_drain *drain)
             wtri_futex_wake(&drain->flushes_done);
         if (error || !drain->stalled) {
             drain->sleeping = true;
-            wtri_futex_wait(&drain->doorbell, doorbell, POLL_INTERVAL);
+            const bool dozes = !error && drain->dozing && may_doze(drain);
+            wtri_futex_wait(&drain->doorbell, doorbell, dozes ? WTRI_FOREVER : POLL_INTERVAL);
             drain->sleeping = false;
         }
     }

@@ -41,6 +41,7 @@ struct wtri_drain_memory {
 struct wtri_drain {
     _Alignas(64) _Atomic uint32_t doorbell; /* changes when there is work */
     _Atomic bool sleeping;
+    _Atomic bool dozing;  /* it has stopped looking, and must be told of the next record */
     _Atomic bool stalled; /* writers gave up on it, and do not wait again until it has caught up */
     _Atomic bool ending;  /* make one last pass */
     _Atomic bool stopped; /* make no further call to the sink */
@@ -98,6 +99,15 @@ static inline bool wtri_drain_reads(const struct wtri_drain *drain,
 /* waiting.c: how writers and flushers wait for drains. All of it is signal-safe. */
 
 void wtri_drain_wake(struct wtri_drain *drain);
+
+/*
+ * Wakes the drains that doze. Call it after a sequentially consistent store to what keeps them
+ * awake or what they must see. A drain sets `dozing` before it looks, so one sees the other.
+ */
+void wtri_drains_rouse(void);
+
+/* The same for a writer that may record until `deadline` without saying so again. */
+void wtri_drains_expect_records(uint64_t deadline);
 
 /* Before buffer `sequence` takes its slot: wakes drains that lag, and waits as `wait=` says. */
 void wtri_drains_make_room(struct wtri_writer *writer, uint64_t sequence);

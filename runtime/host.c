@@ -49,6 +49,7 @@ static void set_clock(bool is_hosts)
     else
         wtri_clock_choose();
     wtri_process.origin = wtri_clock_sync();
+    wtri_process.last_deadline = 0;
 }
 
 /* The files that $WRAPTRACE names were begun by the other clock, so they are begun again. */

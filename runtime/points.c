@@ -411,6 +411,7 @@ void wtr_sites_load(wtr_site *first, wtr_site *end)
     for (wtr_site *site = first; site < end; site++)
         select_site(site);
     wtri_unlock(&saved);
+    wtri_drains_rouse();
     errno = saved_errno;
 }
 

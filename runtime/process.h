@@ -61,6 +61,7 @@ struct wtri_process {
     struct wtri_collector collector;
 
     _Atomic uint32_t active_drains; /* a bit for each that writers must mind */
+    _Atomic uint64_t last_deadline; /* of all writers; a later record is preceded by upkeep */
     uint32_t claimed_drains;
     struct wtri_drain drains[WTRI_DRAINS_MAX];
     struct wtri_output *_Atomic outputs[WTRI_OUTPUT_KINDS];

@@ -123,6 +123,7 @@ static void do_upkeep(struct wtri_writer *writer, uint64_t now)
     writer->upkeep_interval =
         wtri_min(wtri_max(8 * writer->upkeep_interval, wtri_clock.millisecond), longest);
     writer->deadline = now + writer->upkeep_interval;
+    wtri_drains_expect_records(writer->deadline);
 }
 
 struct wtri_entry wtri_entry_begin(struct wtri_writer *writer)

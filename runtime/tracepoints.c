@@ -47,6 +47,7 @@ int wtr_tracepoint_register(const wtr_definition *definition, wtr_tracepoint **o
     struct wtri_point *const point = refusal ? NULL : wtri_point_intern(&description);
     wtri_arena_copy_catalog();
     wtri_unlock(&saved);
+    wtri_drains_rouse();
     if (!point)
         return wtri_fail(refusal ? -EINVAL : -ENOSPC, "%.100s.%.200s is refused: %s",
                          definition->component, definition->name,

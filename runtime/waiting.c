@@ -33,6 +33,23 @@ void wtri_drain_wake(struct wtri_drain *drain)
         wtri_futex_wake(&drain->doorbell);
 }
 
+void wtri_drains_rouse(void)
+{
+    uint32_t drains = wtri_process.active_drains;
+    for (struct wtri_drain *drain; (drain = take_drain(&drains));)
+        if (drain->dozing)
+            wtri_drain_wake(drain);
+}
+
+void wtri_drains_expect_records(uint64_t deadline)
+{
+    uint64_t last = wtri_process.last_deadline;
+    while (last < deadline &&
+           !atomic_compare_exchange_weak(&wtri_process.last_deadline, &last, deadline)) {
+    }
+    wtri_drains_rouse();
+}
+
 static uint64_t oldest_unread(const struct wtri_drain *drain, const struct wtri_writer *writer)
 {
     /* NULL if a signal handler has just forked, and this is the child. */

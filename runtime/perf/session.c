@@ -143,6 +143,7 @@ bool wtri_session_open(struct wtri_session *session)
     }
     session->later = wtri_clock_sync();
     wtri_process.collector.horizon = session->horizon = wtri_max(session->later.ticks, 1);
+    wtri_drains_rouse();
     attach_all(session);
     wtri_session_describe(session, session->horizon);
     return true;

@@ -204,6 +204,47 @@ Test(subscriber, a_trickle_arrives_without_a_flush)
     assert_balanced(&probe.ledger, 3);
 }
 
+/* Until the engine's threads have not run for ten times the interval at which they would look. */
+static void await_dozing(void)
+{
+    const char *const count = text_of("cd /proc/%d/task; for task in $(grep -l ^wtr- */comm); do "
+                                      "grep ^voluntary ${task%%/*}/status; done",
+                                      getpid());
+    for (int tries = 0;; tries++) {
+        const char *const before = output_of("%s", count);
+        usleep(400000);
+        if (*before && strcmp(before, output_of("%s", count)) == 0)
+            return;
+        cr_assert(tries < 50, "they keep waking up");
+    }
+}
+
+static void *emit_without_a_ring(void *unused)
+{
+    emit_checked(0, 0);
+    return unused;
+}
+
+Test(subscriber, an_idle_one_stops_waking_up_until_the_next_record_or_loss)
+{
+    struct probe probe = {0};
+    configure("output=t.wtr,memory=16k,ring=8k");
+    probe.self = subscribe(count_call, &probe);
+    for (uint64_t i = 0; i < 3; i++) {
+        await_dozing();
+        emit_checked(i, 0);
+        await_at_least(&probe.calls, i + 1);
+        for (int tries = 0; audit("t.wtr").records != i + 1; tries++, usleep(1000))
+            cr_assert(tries < 30000);
+    }
+    await_dozing();
+    run_threads(1, emit_without_a_ring, 0);
+    await_at_least(&probe.calls, 4);
+    wtr_unsubscribe(probe.self);
+    assert_count(probe.ledger.lost, 1);
+    assert_balanced(&probe.ledger, 4);
+}
+
 Test(subscriber, one_that_fails_gets_no_more_and_its_alarm_says_why)
 {
     struct probe failing = {.result = 42};

@@ -57,6 +57,13 @@ static void *emit_as_told(void *arguments)
     return NULL;
 }
 
+/* OPTIONS. Prints the result and the message. */
+SCENARIO(configure)
+{
+    const int result = wtr_configure(arguments[0]);
+    printf("%d %s\n", result, wtr_error_message());
+}
+
 /* THREADS RECORDS SIZE */
 SCENARIO(series)
 {

@@ -179,6 +179,14 @@ Test(compress, without_libzstd_it_says_so_and_loses_nothing)
     assert_count(audit("t.wtr").records, 100);
 }
 
+Test(compress, without_libzstd_wtr_configure_applies_nothing)
+{
+    write_file("libzstd.so.1", "", 0);
+    assert_contains(output_of("LD_LIBRARY_PATH=. host configure output=t.wtr,compress"),
+                    text_of("%d 'compress' needs libzstd: ", -ELIBACC));
+    assert_count(access("t.wtr", F_OK), -1);
+}
+
 Test(compress, the_output_goes_on_while_the_host_is_inside_malloc)
 {
     skip_under_asan("it replaces malloc");

@@ -10,7 +10,7 @@ expect "pkg-config, both libraries" "$(./reading)" answer=42
 read -ra both < <(pkg-config --static --cflags --libs wraptrace wraptrace-reader)
 quietly cc -static "$here/reading.c" "${both[@]}" -o reading
 expect "pkg-config, all static" "$(./reading)" answer=42
-expect "compress, all static" "$(WRAPTRACE=compress ./reading 2>&1)" \
+expect "compress, all static" "$(WRAPTRACE="compress" ./reading 2>&1)" \
     "wraptrace: 'compress' loads libzstd, which a static program cannot do; the output is not compressed"$'\nanswer=42'
 quietly cmake -S "$here" -B user
 quietly cmake --build user

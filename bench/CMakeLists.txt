@@ -23,6 +23,8 @@ foreach(name none one many unloaded)
     target_link_options(sites-${name} PRIVATE LINKER:--as-needed)
     add_dependencies(bench-sites sites-${name})
 endforeach()
+# And clang-tidy would take a quarter of an hour.
+set_target_properties(sites-many sites-unloaded PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
 option(WRAPTRACE_PEERS "Build the benchmark against LTTng-UST, spdlog and, if it is found, Quill" OFF)
 if(WRAPTRACE_PEERS)

@@ -4,7 +4,7 @@ find_package(spdlog REQUIRED)
 find_path(WRAPTRACE_QUILL quill/Backend.h DOC "The directory of Quill's headers")
 
 add_executable(bench-peers EXCLUDE_FROM_ALL peers.c read_back.c lttng.c spdlog.cpp wraptrace.c)
-set_target_properties(bench-peers PROPERTIES CXX_STANDARD 17)
+set_target_properties(bench-peers PROPERTIES CXX_STANDARD 17 CXX_EXTENSIONS OFF)
 target_include_directories(bench-peers PRIVATE .)
 target_link_libraries(bench-peers PRIVATE bench-measure PkgConfig::lttng spdlog::spdlog)
 if(WRAPTRACE_QUILL)

@@ -28,7 +28,7 @@ static const struct peer *const peers[] = {&wraptrace_peer, &spdlog_peer,
                                            &lttng_peer};
 
 enum {
-    PEERS = COUNT_OF(peers),
+    PEERS = sizeof peers / sizeof(void *),
     WRAPTRACE = 0,
     LTTNG = PEERS - 1
 };

@@ -182,7 +182,7 @@ void wtri_arena_copy_catalog(void)
         report_no_space("new tracepoints will have no names in it");
         return;
     }
-    if (room > had + wtri_page_size())
+    if (!wtri_process.arena_is_file && room > had + wtri_page_size()) /* a file's are touched */
         wtri_touch_pages(copy + had, room - had);
     wtri_process.catalog_room = room;
     if (size > copied)

@@ -17,27 +17,25 @@
 /* The analyzer cannot know that a site passes as many words as its point has operands. */
 /* NOLINTBEGIN(clang-analyzer-core.CallAndMessage) */
 
-#define INLINE static inline __attribute__((always_inline))
-
-INLINE bool give_up(struct wtri_writer *writer)
+WTRI_INLINE bool give_up(struct wtri_writer *writer)
 {
     wtri_writer_end(writer);
     return false;
 }
 
 /* `step` is one record and its length, as in a slot's `commit`. */
-INLINE bool has_room(const struct wtri_writer *writer, uint64_t step)
+WTRI_INLINE bool has_room(const struct wtri_writer *writer, uint64_t step)
 {
     return WTRI_LIKELY((uint32_t)(writer->commit + step) <= writer->fast_size);
 }
 
-INLINE uint8_t *write_position(const struct wtri_writer *writer)
+WTRI_INLINE uint8_t *write_position(const struct wtri_writer *writer)
 {
     return writer->buffer + (uint32_t)writer->commit;
 }
 
 /* Fails if the clock went back or upkeep is due. The deadline also keeps the delta to 32 bits. */
-INLINE bool stamp(struct wtri_writer *writer, uint64_t *delta)
+WTRI_INLINE bool stamp(struct wtri_writer *writer, uint64_t *delta)
 {
     const uint64_t now = wtri_counter();
     if (WTRI_UNLIKELY(now >= writer->deadline || __builtin_sub_overflow(now, writer->ticks, delta)))
@@ -46,8 +44,8 @@ INLINE bool stamp(struct wtri_writer *writer, uint64_t *delta)
     return true;
 }
 
-INLINE bool commit(struct wtri_writer *writer, struct wtri_slot *slot, uint8_t *start,
-                   uint64_t step, uint64_t trailer)
+WTRI_INLINE bool commit(struct wtri_writer *writer, struct wtri_slot *slot, uint8_t *start,
+                        uint64_t step, uint64_t trailer)
 {
     wtri_store(start + (uint32_t)step - WTRI_SHORT_TRAILER, trailer, 8);
     writer->commit += step;
@@ -61,8 +59,8 @@ INLINE bool commit(struct wtri_writer *writer, struct wtri_slot *slot, uint8_t *
  * beyond the point's own land where the trailer is about to go, so nothing branches on their
  * number.
  */
-INLINE bool write_words(const struct wtri_local *local, const struct wtri_point *point,
-                        const uint64_t *words, size_t count)
+WTRI_INLINE bool write_words(const struct wtri_local *local, const struct wtri_point *point,
+                             const uint64_t *words, size_t count)
 {
     struct wtri_writer *writer;
     uint64_t delta;
@@ -82,8 +80,8 @@ INLINE bool write_words(const struct wtri_local *local, const struct wtri_point 
 }
 
 /* The same around one string, whose length moves the words after it. */
-INLINE bool write_string(const struct wtri_local *local, const struct wtri_point *point,
-                         const uint64_t *words, size_t count, size_t index)
+WTRI_INLINE bool write_string(const struct wtri_local *local, const struct wtri_point *point,
+                              const uint64_t *words, size_t count, size_t index)
 {
     const char *const string = wtri_word_pointer(words[index]);
     if (WTRI_UNLIKELY(!string))
@@ -111,8 +109,8 @@ INLINE bool write_string(const struct wtri_local *local, const struct wtri_point
 /*
  * Any mix of words, strings and blobs, in one pass. The room allows for the words after a string.
  */
-INLINE bool write_bytes(const struct wtri_local *local, const struct wtri_point *point,
-                        const uint64_t *words)
+WTRI_INLINE bool write_bytes(const struct wtri_local *local, const struct wtri_point *point,
+                             const uint64_t *words)
 {
     const size_t args_max = WTRI_GET(wtri_limits.short_record) - WTRI_SHORT_TRAILER;
     struct wtri_writer *writer;
@@ -149,7 +147,8 @@ INLINE bool write_bytes(const struct wtri_local *local, const struct wtri_point 
                   wtri_trailer_word(point->id, length) | delta);
 }
 
-INLINE void emit_on(const struct wtri_local *local, struct wtri_point *point, const uint64_t *words)
+WTRI_INLINE void emit_on(const struct wtri_local *local, struct wtri_point *point,
+                         const uint64_t *words)
 {
     const unsigned path = WTRI_GET(point->path);
     const bool written =
@@ -271,7 +270,7 @@ OUT_OF_LINE void emit_operands(wtr_thread *thread, struct wtri_point *point, va_
  * The supported ABIs pass an int, a long and a pointer alike, as one word. The upper half of an
  * int's may be anything, and is not recorded.
  */
-INLINE void emit_list(wtr_thread *thread, struct wtri_point *point, va_list operands)
+WTRI_INLINE void emit_list(wtr_thread *thread, struct wtri_point *point, va_list operands)
 {
     if (!wtri_point_is_on(point))
         return;

@@ -88,7 +88,6 @@ struct wtri_point {
     const char *component, *name; /* in that */
     uint32_t number;
     struct wtri_point *older;
-
     struct wtri_point *previous_component; /* the first points of the components form a list */
     uint32_t next_number;                  /* in such a first point */
     uint32_t hash;

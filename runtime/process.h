@@ -154,8 +154,7 @@ static inline struct wtri_local *wtri_local_of(wtr_thread *thread)
 }
 
 /* Sets `busy` in the thread's first writer, if a fast path may use that now. */
-static inline __attribute__((always_inline)) bool wtri_begin_fast(const struct wtri_local *local,
-                                                                  struct wtri_writer **writer)
+WTRI_INLINE bool wtri_begin_fast(const struct wtri_local *local, struct wtri_writer **writer)
 {
     if (WTRI_UNLIKELY(local->fast_generation != WTRI_GET(wtri_process.generation)))
         return false;

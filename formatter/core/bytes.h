@@ -9,6 +9,7 @@
 
 #define WTRI_LIKELY(x) __builtin_expect(!!(x), 1)
 #define WTRI_UNLIKELY(x) __builtin_expect(!!(x), 0)
+#define WTRI_INLINE static inline __attribute__((always_inline))
 #define WTRI_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define WTRI_PRINTF(string, first) __attribute__((format(printf, string, first)))
 

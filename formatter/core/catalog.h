@@ -75,11 +75,10 @@ wtri_arg_conversion(const struct wtri_tracepoint *tracepoint, size_t index)
 
 struct wtri_catalog {
     struct wtri_map by_id;
-    struct wtri_buffer
-        in_order;            /* pointers to those with ids from 1 on, as far as there is no gap */
-    size_t size;             /* of the entries, held to WTRI_CATALOG_MAX */
-    bool tells_of_addresses; /* some tracepoint's records change an address space */
-    const char *select;      /* a valid spec, or NULL for all */
+    struct wtri_buffer in_order; /* pointers, by id from 1 up to the first gap */
+    size_t size;                 /* of the entries, held to WTRI_CATALOG_MAX */
+    bool tells_of_addresses;     /* some tracepoint's records change an address space */
+    const char *select;          /* a valid spec, or NULL for all */
 };
 
 /* Stand-ins for loss notices, and for ids whose definition was damaged. */

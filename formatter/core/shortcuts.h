@@ -4,8 +4,6 @@
 
 #include "core/record.h"
 
-#define WTRI_INLINE static inline __attribute__((always_inline))
-
 /* The string whose own size is at `at`, if it is a short one and no precision before it cuts it. */
 WTRI_INLINE char *wtri_put_short_string(char *out, struct wtri_cursor *args, size_t at)
 {

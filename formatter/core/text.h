@@ -18,8 +18,7 @@ static inline size_t wtri_text_room(const struct wtri_text *text)
 }
 
 /* memcpy without the call, by overlapping moves. It is quicker up to a few hundred bytes. */
-static inline __attribute__((always_inline)) void
-wtri_copy_short(void *restrict to, const void *restrict from, size_t size)
+WTRI_INLINE void wtri_copy_short(void *restrict to, const void *restrict from, size_t size)
 {
     uint8_t *const out = to;
     const uint8_t *const in = from;

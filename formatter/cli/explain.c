@@ -13,16 +13,19 @@ static int print(const struct wtri_explanation *explanation, bool as_json, int f
     return wtri_printer_close(&printer);
 }
 
-static enum status explain(struct wtri_explanation *explanation, const struct arguments *inputs,
-                           int fd, int *write_error)
+static enum status explain(struct wtri_explanation *explanation, const char *span,
+                           const struct arguments *inputs, int fd, int *write_error)
 {
     struct wtri_query query;
     enum status status = open_query(inputs, true, &query);
+    struct wtri_study study;
+    wtri_study_open(&study, &query, span);
     if (status == STATUS_FINE)
-        status = end_pass(query.reader, wtri_explain(explanation, &query));
+        status = end_pass(query.reader, wtri_explain(explanation, &study, query.reader));
     if (status != STATUS_UNUSABLE)
         *write_error = print(explanation, inputs->flags[FLAG_JSON], fd);
     wtri_explanation_free(explanation);
+    wtri_study_free(&study);
     close_query(&query);
     return status;
 }
@@ -30,8 +33,7 @@ static enum status explain(struct wtri_explanation *explanation, const struct ar
 static enum status run(const struct arguments *arguments)
 {
     const char *const *const flags = arguments->flags;
-    struct wtri_explanation explanation = {.span = arguments->operands[0],
-                                           .condition = flags[FLAG_WHERE]};
+    struct wtri_explanation explanation = {.condition = flags[FLAG_WHERE]};
     struct arguments inputs = *arguments;
     inputs.operands++;
     if (--inputs.operand_count == 0)
@@ -45,7 +47,8 @@ static enum status run(const struct arguments *arguments)
     if (output_open(&file, flags[FLAG_OUTPUT], OUTPUT_PRIVATE, &inputs) != STATUS_FINE)
         return STATUS_UNUSABLE;
     int write_error = 0;
-    const enum status status = explain(&explanation, &inputs, file.fd, &write_error);
+    const enum status status =
+        explain(&explanation, arguments->operands[0], &inputs, file.fd, &write_error);
     return output_close(&file, write_error, status);
 }
 

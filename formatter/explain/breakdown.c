@@ -431,6 +431,13 @@ int wtri_breakdown_step(const struct wtri_step *step, void *breakdown)
     }
 }
 
+int wtri_breakdown_check(const struct wtri_breakdown *breakdown)
+{
+    return breakdown->ended < breakdown->wanted_count
+               ? wtri_source_fail(NULL, -ESTALE, "an input changed while it was read; use a copy")
+               : 0;
+}
+
 void wtri_breakdown_free(struct wtri_breakdown *breakdown)
 {
     for (struct frame *frame; (frame = breakdown->frames); free(frame)) {

@@ -32,6 +32,9 @@ struct wtri_breakdown {
 /* A wtri_step_fn. It stops the engine after the last wanted instance. */
 int wtri_breakdown_step(const struct wtri_step *step, void *breakdown);
 
+/* After the pass: returns 0 if it has met all that are wanted, or an error with the message set. */
+int wtri_breakdown_check(const struct wtri_breakdown *breakdown);
+
 void wtri_breakdown_free(struct wtri_breakdown *breakdown);
 
 #endif

@@ -4,8 +4,9 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 
-static bool is_in_slice(const struct wtri_census *census, const struct wtri_step *step)
+bool wtri_census_includes(const struct wtri_census *census, const struct wtri_step *step)
 {
     const struct wtri_track *const track = step->track;
     const wtr_record *const entry = &track->innermost->entry;
@@ -19,17 +20,63 @@ static bool is_in_slice(const struct wtri_census *census, const struct wtri_step
              (step->record && wtri_slice_has_thread_cached(slice, step->record->thread))));
 }
 
-static int add_instance(struct wtri_census *census, const struct wtri_step *step)
+static size_t sample_size(const struct wtri_instances *instances)
 {
-    if (!is_in_slice(census, step))
+    return instances->picked.shrunk_to > 0 ? 0 : instances->picked.size;
+}
+
+static int compare_costliest_first(const void *first, const void *second)
+{
+    const struct wtri_instances *const a = *(struct wtri_instances *const *)first;
+    const struct wtri_instances *const b = *(struct wtri_instances *const *)second;
+    const double a_cost = (double)sample_size(a) / (1 + (double)a->type->total);
+    const double b_cost = (double)sample_size(b) / (1 + (double)b->type->total);
+    return (a_cost < b_cost) - (a_cost > b_cost);
+}
+
+/* It frees a quarter, so as to be rare. */
+static __attribute__((noinline)) int shrink_samples(struct wtri_census *census)
+{
+    const size_t count = census->instances.count;
+    struct wtri_instances **const sorted = calloc(count, sizeof(void *));
+    if (!sorted)
+        return -ENOMEM;
+    sorted[0] = wtri_table_first(&census->instances);
+    for (size_t i = 1; i < count; i++)
+        sorted[i] = wtri_table_next(sorted[i - 1]);
+    qsort(sorted, count, sizeof(void *), compare_costliest_first);
+    for (size_t i = 0; i < count && census->size > WTRI_CENSUS_SIZE_MAX / 4 * 3; i++) {
+        census->size -= sample_size(sorted[i]);
+        wtri_reservoir_shrink(&sorted[i]->picked, WTRI_SLOWEST_ALWAYS_KEPT);
+    }
+    free(sorted);
+    return 0;
+}
+
+static int add_instance(struct wtri_census *census, const struct wtri_step *step,
+                        struct wtri_span_type *type)
+{
+    if (!wtri_census_includes(census, step))
         return 0;
+    if (!type->instances &&
+        !(type->instances =
+              wtri_table_add(&census->instances, &type, sizeof(void *), sizeof *type->instances)))
+        return -ENOMEM;
+    struct wtri_instances *const instances = type->instances;
+    instances->type = type;
     if (step->kind == WTRI_STEP_CUT) {
-        census->unfinished++;
+        instances->unfinished++;
         return 0;
     }
     struct wtri_where *const where = census->slice ? census->slice->where : NULL;
     const bool is_picked = !where || wtri_span_meets(where, step);
-    return wtri_reservoir_add(is_picked ? &census->picked : &census->unpicked, step) ? 0 : -ENOMEM;
+    const size_t size = sample_size(instances);
+    if (!wtri_reservoir_add(is_picked ? &instances->picked : &instances->unpicked, step))
+        return -ENOMEM;
+    census->size += sample_size(instances) - size;
+    return WTRI_UNLIKELY(census->size > WTRI_CENSUS_SIZE_MAX) && !census->types->target
+               ? shrink_samples(census)
+               : 0;
 }
 
 static int count_span(struct wtri_census *census, const struct wtri_step *step)
@@ -53,7 +100,7 @@ static int count_span(struct wtri_census *census, const struct wtri_step *step)
                            wtri_thread_name(span->entry.thread));
         }
     }
-    return type->is_target ? add_instance(census, step) : 0;
+    return type->is_target ? add_instance(census, step, type) : 0;
 }
 
 int wtri_census_step(const struct wtri_step *step, void *user)
@@ -68,4 +115,14 @@ int wtri_census_step(const struct wtri_step *step, void *user)
             census->timing = event;
     }
     return 0;
+}
+
+void wtri_census_free(struct wtri_census *census)
+{
+    for (struct wtri_instances *at = wtri_table_first(&census->instances); at;
+         at = wtri_table_next(at)) {
+        wtri_reservoir_free(&at->picked);
+        wtri_reservoir_free(&at->unpicked);
+    }
+    wtri_table_free(&census->instances);
 }

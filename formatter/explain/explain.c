@@ -20,64 +20,65 @@ enum {
     NAMES_SUGGESTED = 8
 };
 
-static int run_pass(struct wtri_explanation *explanation, struct wtri_query *query,
-                    wtri_step_fn listener, void *user)
+static int run_pass(struct wtri_study *study, struct wtri_query *query, wtri_step_fn listener,
+                    void *user)
 {
     struct wtri_spans spans = {.listener = listener, .user = user};
-    explanation->types.by_number.size = 0;
+    study->types.by_number.size = 0;
     int error = wtri_query_run(query, &spans);
     if (!error && spans.error < 0)
-        error = explanation->places.error ? spans.error : wtri_source_errno(NULL, spans.error);
+        error = study->places.error ? spans.error : wtri_source_errno(NULL, spans.error);
     wtri_spans_free(&spans);
     return error;
 }
 
-static int refuse_name(const struct wtri_explanation *explanation)
+static int refuse_name(const struct wtri_span_types *types)
 {
     struct wtri_span_type *longest[NAMES_SUGGESTED];
-    const size_t count = wtri_span_types_rank(&explanation->types, longest, NAMES_SUGGESTED);
+    const size_t count = wtri_span_types_rank(types, longest, NAMES_SUGGESTED);
     char names[512];
     struct wtri_text text = {names, 0, sizeof names};
     wtri_text_string(&text, count > 0 ? "those with the most time are " : "the input has no spans");
     for (size_t i = 0; i < count; i++)
         wtri_text_printf(&text, "%s%s", i > 0 ? ", " : "", longest[i]->label);
     wtri_text_end(&text);
-    return wtri_source_fail(NULL, -ENOENT, "there is no span '%s'; %s", explanation->span, names);
+    return wtri_source_fail(NULL, -ENOENT, "there is no span '%s'; %s", types->target, names);
 }
 
-static int find_target(struct wtri_explanation *explanation)
+static int find_target(const struct wtri_span_types *types, const struct wtri_span_type **target)
 {
-    for (const struct wtri_span_type *type = wtri_table_first(&explanation->types.by_title); type;
+    *target = NULL;
+    for (const struct wtri_span_type *type = wtri_table_first(&types->by_title); type;
          type = wtri_table_next(type)) {
-        if (type->is_target && explanation->type)
+        if (type->is_target && *target)
             return wtri_source_fail(NULL, -EINVAL, "'%s' is ambiguous: it may be '%s' or '%s'",
-                                    explanation->span, explanation->type->title, type->title);
+                                    types->target, (*target)->title, type->title);
         if (type->is_target)
-            explanation->type = type;
+            *target = type;
     }
-    return explanation->type ? 0 : refuse_name(explanation);
+    return *target ? 0 : refuse_name(types);
 }
 
 /* A condition that all instances meet leaves nothing to compare with, so it picks nothing. */
-static bool form_cohorts(struct wtri_explanation *explanation)
+static bool form_cohorts(struct wtri_explanation *explanation,
+                         const struct wtri_instances *instances)
 {
-    const struct wtri_census *const census = &explanation->census;
-    const uint64_t picked = census->picked.count;
-    const bool has_unpicked = census->unpicked.count > 0;
+    const uint64_t picked = instances->picked.count;
+    const bool has_unpicked = instances->unpicked.count > 0;
     const bool is_default = !has_unpicked && explanation->slowest == 0;
     const uint64_t slow = is_default                 ? (picked + 99) / 100
                           : explanation->slowest > 0 ? wtri_min(explanation->slowest, picked)
                                                      : picked;
-    explanation->count = picked + census->unpicked.count;
+    explanation->count = picked + instances->unpicked.count;
     explanation->is_by_rank = !has_unpicked || slow < picked;
-    const uint64_t others = has_unpicked ? census->unpicked.count : picked - slow;
+    const uint64_t others = has_unpicked ? instances->unpicked.count : picked - slow;
     const bool has_enough =
         is_default ? picked >= WTRI_LEAST_INSTANCES : others >= WTRI_LEAST_OTHERS;
     explanation->conclusion = picked == 0 && has_unpicked ? WTRI_NONE_PICKED
                               : has_enough                ? WTRI_NO_DIFFERENCE
                                                           : WTRI_TOO_FEW;
-    return wtri_cohorts_form(&explanation->cohorts, &census->picked, slow,
-                             has_unpicked ? &census->unpicked : NULL);
+    return wtri_cohorts_form(&explanation->cohorts, &instances->picked, slow,
+                             has_unpicked ? &instances->unpicked : NULL);
 }
 
 static bool is_slower(const struct wtri_cohorts *cohorts, double factor)
@@ -86,29 +87,42 @@ static bool is_slower(const struct wtri_cohorts *cohorts, double factor)
     return slow > 0 && slow >= factor * cohorts->of[WTRI_TYPICAL].mean;
 }
 
-/* Breaks down the slow instances, and the typical ones if there is something to compare. */
-static int break_down(struct wtri_explanation *explanation, struct wtri_query *query,
-                      bool with_typical)
+bool wtri_explanation_begin(struct wtri_explanation *explanation, const struct wtri_span_type *type)
+{
+    static const struct wtri_instances none;
+    const struct wtri_instances *const instances = type->instances ? type->instances : &none;
+    explanation->type = type;
+    explanation->unfinished = instances->unfinished;
+    if (!form_cohorts(explanation, instances))
+        return false;
+    explanation->may_differ = explanation->conclusion == WTRI_NO_DIFFERENCE &&
+                              is_slower(&explanation->cohorts, SLIGHTLY_SLOWER);
+    return true;
+}
+
+/* Breaks down the instances that are compared, and the one that is drawn. */
+static int break_down(struct wtri_explanation *explanation, struct wtri_study *study,
+                      struct wtri_query *query)
 {
     const struct wtri_cohorts *const cohorts = &explanation->cohorts;
-    struct wtri_breakdown breakdown = {&explanation->types, &explanation->places,
-                                       explanation->census.timing,
+    struct wtri_breakdown breakdown = {&study->types, &study->places, study->census.timing,
                                        .wanted = calloc(cohorts->member_count + 1, sizeof(void *)),
                                        .waterfall = explanation->waterfall};
     if (!breakdown.wanted)
         return wtri_source_errno(NULL, -ENOMEM);
     breakdown.watched_count =
-        wtri_span_types_rank(&explanation->types, breakdown.watched, WTRI_WATCHED_MAX);
+        wtri_span_types_rank(&study->types, breakdown.watched, WTRI_WATCHED_MAX);
     for (size_t i = 0; i < cohorts->member_count; i++) {
         const struct wtri_member *const member = &cohorts->members[i];
-        if (member->weights[WTRI_SLOW] > 0 && explanation->waterfall)
+        const bool is_drawn = member->weights[WTRI_SLOW] > 0 && explanation->waterfall;
+        if (is_drawn)
             explanation->waterfall->instance = member->instance;
-        if (member->weights[WTRI_SLOW] > 0 || (with_typical && member->weights[WTRI_TYPICAL] > 0))
+        if (is_drawn || wtri_explanation_wants(explanation, member))
             breakdown.wanted[breakdown.wanted_count++] = member->instance;
     }
-    int error = run_pass(explanation, query, wtri_breakdown_step, &breakdown);
-    if (!error && breakdown.ended < breakdown.wanted_count)
-        error = wtri_source_fail(NULL, -ESTALE, "an input changed while it was read; use a copy");
+    int error = run_pass(study, query, wtri_breakdown_step, &breakdown);
+    if (!error)
+        error = wtri_breakdown_check(&breakdown);
     wtri_breakdown_free(&breakdown);
     free(breakdown.wanted);
     return error;
@@ -179,12 +193,11 @@ static double foreign_share(const struct wtri_findings *findings, enum wtri_acti
     return share;
 }
 
-static void add_hints(struct wtri_explanation *explanation)
+static void add_hints(struct wtri_explanation *explanation, const struct wtri_tracepoint *timing)
 {
     const struct wtri_findings *const findings = &explanation->findings;
     const double unknown = unplaced_share(findings, WTRI_ACTIVITY_UNKNOWN);
     const double running = unplaced_share(findings, WTRI_ACTIVITY_RUNNING);
-    const struct wtri_tracepoint *const timing = explanation->census.timing;
     const struct {
         double share;
         struct wtri_hint hint;
@@ -209,10 +222,12 @@ static void add_hints(struct wtri_explanation *explanation)
             explanation->hints[explanation->hint_count++] = candidates[i].hint;
 }
 
-static bool compare(struct wtri_explanation *explanation)
+bool wtri_explanation_finish(struct wtri_explanation *explanation, const struct wtri_study *study)
 {
     const struct wtri_cohorts *const cohorts = &explanation->cohorts;
     struct wtri_findings *const findings = &explanation->findings;
+    if (!explanation->may_differ)
+        return true;
     if (!wtri_find_causes(cohorts, findings) || !wtri_find_concurrent(cohorts, findings) ||
         !wtri_find_markers(cohorts, explanation->condition, findings))
         return false;
@@ -221,40 +236,44 @@ static bool compare(struct wtri_explanation *explanation)
         explanation->conclusion = WTRI_SLOWER;
     else
         *findings = (struct wtri_findings){0};
-    add_hints(explanation);
+    add_hints(explanation, study->census.timing);
     return true;
 }
 
-int wtri_explain(struct wtri_explanation *explanation, const struct wtri_query *query)
+int wtri_explain(struct wtri_explanation *explanation, struct wtri_study *study, wtr_reader *reader)
 {
-    explanation->types.target = explanation->span;
-    explanation->places.symbols = (struct wtri_symbols){.reader = query->reader};
     /* The filters choose instances. What explains them may be anywhere in the trace. */
-    explanation->census.types = &explanation->types;
-    explanation->census.slice = query->slice;
-    explanation->census.tasks = query->tasks;
-    struct wtri_query whole = {.reader = query->reader, .limit = UINT64_MAX};
-    int error = run_pass(explanation, &whole, wtri_census_step, &explanation->census);
-    if (error || (error = find_target(explanation)))
+    struct wtri_query whole = {.reader = reader, .limit = UINT64_MAX};
+    const struct wtri_span_type *type;
+    int error = run_pass(study, &whole, wtri_census_step, &study->census);
+    if (error || (error = find_target(&study->types, &type)))
         return error;
-    if (!form_cohorts(explanation))
+    if (!wtri_explanation_begin(explanation, type))
         return wtri_source_errno(NULL, -ENOMEM);
     const bool is_single = wtri_cohort_count(&explanation->cohorts, WTRI_SLOW) == 1;
-    const bool may_differ = explanation->conclusion == WTRI_NO_DIFFERENCE &&
-                            is_slower(&explanation->cohorts, SLIGHTLY_SLOWER);
     if (is_single && !(explanation->waterfall = calloc(1, sizeof *explanation->waterfall)))
         return wtri_source_errno(NULL, -ENOMEM);
-    if ((is_single || may_differ) && (error = break_down(explanation, &whole, may_differ)))
+    if ((is_single || explanation->may_differ) && (error = break_down(explanation, study, &whole)))
         return error;
-    return !may_differ || compare(explanation) ? 0 : wtri_source_errno(NULL, -ENOMEM);
+    return wtri_explanation_finish(explanation, study) ? 0 : wtri_source_errno(NULL, -ENOMEM);
 }
 
 void wtri_explanation_free(struct wtri_explanation *explanation)
 {
     free(explanation->waterfall);
     free(explanation->cohorts.members);
-    wtri_reservoir_free(&explanation->census.picked);
-    wtri_reservoir_free(&explanation->census.unpicked);
-    wtri_span_types_free(&explanation->types);
-    wtri_places_free(&explanation->places);
+}
+
+void wtri_study_open(struct wtri_study *study, const struct wtri_query *query, const char *span)
+{
+    *study = (struct wtri_study){.types.target = span,
+                                 .census = {&study->types, query->slice, query->tasks},
+                                 .places.symbols.reader = query->reader};
+}
+
+void wtri_study_free(struct wtri_study *study)
+{
+    wtri_census_free(&study->census);
+    wtri_span_types_free(&study->types);
+    wtri_places_free(&study->places);
 }

@@ -78,12 +78,14 @@ struct wtri_instance *wtri_instance_create(const struct wtri_step *end)
     list_arguments(&list, &span->entry, false);
     if (end->record)
         list_arguments(&list, end->record, true);
-    struct wtri_instance *const instance =
-        malloc(sizeof *instance + list.count * sizeof *list.items + list.string_bytes);
+    const size_t size =
+        sizeof(struct wtri_instance) + list.count * sizeof *list.items + list.string_bytes;
+    struct wtri_instance *const instance = malloc(size);
     if (!instance)
         return NULL;
-    *instance = (struct wtri_instance){span->number, span->entry.time, end->duration,
-                                       span->entry.thread->tid, .argument_count = list.count};
+    *instance = (struct wtri_instance){span->number,  span->entry.time,
+                                       end->duration, span->entry.thread->tid,
+                                       size,          .argument_count = list.count};
     uint8_t *strings = (uint8_t *)&instance->arguments[list.count];
     for (size_t i = 0; i < list.count; i++) {
         const struct wtri_value *const value = &list.items[i].value;

@@ -47,6 +47,7 @@ struct wtri_instance {
     int64_t start;
     uint64_t duration;
     uint64_t tid;
+    size_t size; /* of this allocation */
 
     /* The second pass fills these in. */
     struct wtri_time_part *parts;

@@ -17,11 +17,29 @@ static uint64_t next_random(uint64_t *state)
     return bits ^ bits >> 31;
 }
 
-static struct wtri_stratum *stratum_of(struct wtri_reservoir *reservoir, uint64_t duration)
+static void *allocate(struct wtri_reservoir *reservoir, size_t count, size_t size)
 {
-    const unsigned octave = wtri_octave_of(duration);
-    const uint64_t quarter = octave >= 3 ? duration >> (octave - 3) & 3 : 0;
-    return &reservoir->strata[(size_t)octave * WTRI_STRATA_PER_OCTAVE + quarter];
+    reservoir->size += count * size;
+    return calloc(count, size);
+}
+
+static struct wtri_instance *create(struct wtri_reservoir *reservoir, const struct wtri_step *end)
+{
+    struct wtri_instance *const instance = wtri_instance_create(end);
+    reservoir->size += instance ? instance->size : 0;
+    return instance;
+}
+
+static void discard(struct wtri_reservoir *reservoir, struct wtri_instance *instance)
+{
+    reservoir->size -= instance ? instance->size : 0;
+    wtri_instance_free(instance);
+}
+
+static size_t stratum_of(uint64_t duration)
+{
+    const size_t octave = wtri_octave_of(duration);
+    return octave * WTRI_STRATA_PER_OCTAVE + (octave >= 3 ? duration >> (octave - 3) & 3 : 0);
 }
 
 /*
@@ -31,8 +49,14 @@ static struct wtri_stratum *stratum_of(struct wtri_reservoir *reservoir, uint64_
 static bool draw_slot(struct wtri_reservoir *reservoir, uint64_t duration,
                       struct wtri_instance ***slot)
 {
-    struct wtri_stratum *const stratum = stratum_of(reservoir, duration);
-    if (!stratum->kept && !(stratum->kept = calloc(WTRI_STRATUM_KEPT, sizeof(void *))))
+    *slot = NULL;
+    if (reservoir->shrunk_to > 0)
+        return true;
+    if (!reservoir->strata &&
+        !(reservoir->strata = allocate(reservoir, WTRI_STRATA, sizeof *reservoir->strata)))
+        return false;
+    struct wtri_stratum *const stratum = &reservoir->strata[stratum_of(duration)];
+    if (!stratum->kept && !(stratum->kept = allocate(reservoir, WTRI_STRATUM_KEPT, sizeof(void *))))
         return false;
     uint64_t index = stratum->count++;
     if (index >= WTRI_STRATUM_KEPT)
@@ -42,22 +66,28 @@ static bool draw_slot(struct wtri_reservoir *reservoir, uint64_t duration,
     return true;
 }
 
+static bool has_room(const struct wtri_reservoir *reservoir)
+{
+    return reservoir->slowest.count <
+           (reservoir->shrunk_to > 0 ? reservoir->shrunk_to : WTRI_SLOWEST_KEPT);
+}
+
 /* The instance takes the place of the fastest of the slowest, which moves to its stratum. */
 static bool add_to_slowest(struct wtri_reservoir *reservoir, struct wtri_instance *instance)
 {
     struct wtri_min_heap *const heap = &reservoir->slowest;
-    if (heap->count < WTRI_SLOWEST_KEPT) {
+    if (has_room(reservoir)) {
         if (wtri_min_heap_push(heap, instance, is_faster))
             return true;
-        wtri_instance_free(instance);
+        discard(reservoir, instance);
         return false;
     }
     struct wtri_instance *const displaced = wtri_min_heap_top(heap);
     wtri_min_heap_items(heap)[0] = instance;
     wtri_min_heap_sink(heap, is_faster);
-    struct wtri_instance **slot = NULL;
+    struct wtri_instance **slot;
     const bool has_memory = draw_slot(reservoir, displaced->duration, &slot);
-    wtri_instance_free(slot ? *slot : displaced);
+    discard(reservoir, slot ? *slot : displaced);
     if (slot)
         *slot = displaced;
     return has_memory;
@@ -68,8 +98,8 @@ bool wtri_reservoir_add(struct wtri_reservoir *reservoir, const struct wtri_step
     const uint64_t duration = end->duration;
     const struct wtri_instance *const least = wtri_min_heap_top(&reservoir->slowest);
     reservoir->count++;
-    if (reservoir->slowest.count < WTRI_SLOWEST_KEPT || duration > least->duration) {
-        struct wtri_instance *const instance = wtri_instance_create(end);
+    if (!least || duration > least->duration || has_room(reservoir)) {
+        struct wtri_instance *const instance = create(reservoir, end);
         return instance && add_to_slowest(reservoir, instance);
     }
     struct wtri_instance **slot;
@@ -77,8 +107,8 @@ bool wtri_reservoir_add(struct wtri_reservoir *reservoir, const struct wtri_step
         return false;
     if (WTRI_LIKELY(!slot))
         return true;
-    wtri_instance_free(*slot);
-    return (*slot = wtri_instance_create(end)) != NULL;
+    discard(reservoir, *slot);
+    return (*slot = create(reservoir, end)) != NULL;
 }
 
 static size_t kept_in(const struct wtri_stratum *stratum)
@@ -86,10 +116,29 @@ static size_t kept_in(const struct wtri_stratum *stratum)
     return wtri_min(stratum->count, WTRI_STRATUM_KEPT);
 }
 
+void wtri_reservoir_shrink(struct wtri_reservoir *reservoir, size_t count)
+{
+    struct wtri_min_heap *const heap = &reservoir->slowest;
+    for (size_t i = 0; reservoir->strata && i < WTRI_STRATA; i++) {
+        for (size_t j = 0; j < kept_in(&reservoir->strata[i]); j++)
+            wtri_instance_free(reservoir->strata[i].kept[j]);
+        free(reservoir->strata[i].kept);
+    }
+    free(reservoir->strata);
+    while (heap->count > count) {
+        struct wtri_instance *const fastest = wtri_min_heap_top(heap);
+        wtri_min_heap_pop(heap, is_faster);
+        wtri_instance_free(fastest);
+    }
+    *reservoir = (struct wtri_reservoir){reservoir->count, *heap, .shrunk_to = count};
+    for (size_t i = 0; i < heap->count; i++)
+        reservoir->size += ((const struct wtri_instance *)wtri_min_heap_items(heap)[i])->size;
+}
+
 size_t wtri_reservoir_kept(const struct wtri_reservoir *reservoir)
 {
     size_t count = reservoir->slowest.count;
-    for (size_t i = 0; i < WTRI_COUNT(reservoir->strata); i++)
+    for (size_t i = 0; reservoir->strata && i < WTRI_STRATA; i++)
         count += kept_in(&reservoir->strata[i]);
     return count;
 }
@@ -113,7 +162,7 @@ void wtri_reservoir_list(const struct wtri_reservoir *reservoir, struct wtri_wei
     struct wtri_weighted *at = out;
     for (size_t i = 0; i < reservoir->slowest.count; i++)
         *at++ = (struct wtri_weighted){wtri_min_heap_items(&reservoir->slowest)[i], 1};
-    for (size_t i = 0; i < WTRI_COUNT(reservoir->strata); i++) {
+    for (size_t i = 0; reservoir->strata && i < WTRI_STRATA; i++) {
         const struct wtri_stratum *const stratum = &reservoir->strata[i];
         const size_t kept = kept_in(stratum);
         for (size_t j = 0; j < kept; j++)
@@ -124,12 +173,6 @@ void wtri_reservoir_list(const struct wtri_reservoir *reservoir, struct wtri_wei
 
 void wtri_reservoir_free(struct wtri_reservoir *reservoir)
 {
-    for (size_t i = 0; i < reservoir->slowest.count; i++)
-        wtri_instance_free(wtri_min_heap_items(&reservoir->slowest)[i]);
+    wtri_reservoir_shrink(reservoir, 0);
     wtri_buffer_free(&reservoir->slowest.storage, &wtri_libc_allocator);
-    for (size_t i = 0; i < WTRI_COUNT(reservoir->strata); i++) {
-        for (size_t j = 0; j < kept_in(&reservoir->strata[i]); j++)
-            wtri_instance_free(reservoir->strata[i].kept[j]);
-        free(reservoir->strata[i].kept);
-    }
 }

@@ -14,7 +14,8 @@
 enum {
     WTRI_SLOWEST_KEPT = 2048,
     WTRI_STRATUM_KEPT = 256,
-    WTRI_STRATA_PER_OCTAVE = 4
+    WTRI_STRATA_PER_OCTAVE = 4,
+    WTRI_STRATA = WTRI_OCTAVE_COUNT * WTRI_STRATA_PER_OCTAVE
 };
 
 /* It starts as zeros. */
@@ -24,8 +25,10 @@ struct wtri_reservoir {
     struct wtri_stratum {
         uint64_t count;
         struct wtri_instance **kept;
-    } strata[WTRI_OCTAVE_COUNT * WTRI_STRATA_PER_OCTAVE];
+    } * strata; /* NULL until one is needed */
     uint64_t random;
+    size_t size;      /* of what it holds, in bytes */
+    size_t shrunk_to; /* or 0; see wtri_reservoir_shrink */
 };
 
 struct wtri_weighted {
@@ -35,6 +38,9 @@ struct wtri_weighted {
 
 /* Counts the span of an END step, and perhaps keeps it. Returns false if out of memory. */
 bool wtri_reservoir_add(struct wtri_reservoir *reservoir, const struct wtri_step *end);
+
+/* From now on, only the `count` slowest are kept. They are no sample, and cannot form cohorts. */
+void wtri_reservoir_shrink(struct wtri_reservoir *reservoir, size_t count);
 
 size_t wtri_reservoir_kept(const struct wtri_reservoir *reservoir);
 

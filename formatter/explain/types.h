@@ -7,7 +7,7 @@
 
 struct wtri_span_type {
     const char *label, *title; /* as in wtri_display_name */
-    bool is_target;            /* its name is the one to be explained */
+    bool is_target;            /* it is to be explained */
     bool is_pause;             /* it stops the whole process, as a collection does */
 
     /* From the first pass. */
@@ -16,6 +16,7 @@ struct wtri_span_type {
     uint64_t cut;                        /* how many had no exit */
     uint64_t total, longest;             /* including those; 0 for perf.off_cpu */
     char thread[64];                     /* the name of the thread that began the longest */
+    struct wtri_instances *instances;    /* of a target; NULL if the slice has none */
 
     /* In the second pass: the time so far during which one was open anywhere. */
     uint64_t open, open_since, covered;
@@ -27,7 +28,7 @@ struct wtri_span_type {
 
 /* The owner sets `target`; the rest starts as zeros. */
 struct wtri_span_types {
-    const char *target;
+    const char *target; /* a name, or NULL for all */
     struct wtri_table by_title;
     struct wtri_buffer by_number; /* of the current engine's display names; empty it for the next */
 };

@@ -107,7 +107,7 @@ void wtri_explanation_json(struct wtri_printer *printer, const struct wtri_expla
     wtri_json_string(out, "{\"tracepoint\":", explanation->type->label);
     wtri_json_string(out, ",\"conclusion\":", conclusions[explanation->conclusion]);
     wtri_text_printf(out, ",\"count\":%" PRIu64 ",\"unfinished\":%" PRIu64, explanation->count,
-                     explanation->census.unfinished);
+                     explanation->unfinished);
     put_cohort(out, "slow", &explanation->cohorts, WTRI_SLOW);
     put_cohort(out, "typical", &explanation->cohorts, WTRI_TYPICAL);
     put_findings(out, &explanation->findings);

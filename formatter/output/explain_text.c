@@ -155,10 +155,9 @@ static void put_findings(struct wtri_text *out, const struct wtri_explanation *e
         put_heading(out, "To see more", i);
         wtri_text_printf(out, "%s %s\n", explanation->hints[i].option, explanation->hints[i].text);
     }
-    if (explanation->census.unfinished > 0) {
+    if (explanation->unfinished > 0) {
         put_heading(out, "Left out", 0);
-        wtri_text_printf(out, "%" PRIu64 " with no exit in the trace\n",
-                         explanation->census.unfinished);
+        wtri_text_printf(out, "%" PRIu64 " with no exit in the trace\n", explanation->unfinished);
     }
 }
 

@@ -6,9 +6,9 @@
 /* Returns 0 or the negative errno of a failed write. */
 static int print(const struct wtri_stats *stats, bool as_json, int fd)
 {
-    struct wtri_report report = {.stats = stats, .printer.writer.fd = fd};
-    (as_json ? wtri_report_json : wtri_report_text)(&report);
-    return wtri_printer_close(&report.printer);
+    struct wtri_stats_output output = {.stats = stats, .printer.writer.fd = fd};
+    (as_json ? wtri_print_stats_json : wtri_print_stats_text)(&output);
+    return wtri_printer_close(&output.printer);
 }
 
 static void note_groups(const struct wtri_stats *stats)

@@ -8,29 +8,31 @@
 /* In the text, a source line with this share of an event gets a row under its function. */
 #define WTRI_HOT_LINE_SHARE 0.02
 
-struct wtri_report {
+struct wtri_stats_output {
     const struct wtri_stats *stats;
     struct wtri_printer printer; /* for its writer, which keeps any error, and its date cache */
 };
 
-void wtri_report_text(struct wtri_report *report);
-void wtri_report_json(struct wtri_report *report);
+void wtri_print_stats_text(struct wtri_stats_output *output);
+void wtri_print_stats_json(struct wtri_stats_output *output);
 
-/* Appends one part of a report. It is called again with more room if the text did not fit. */
-typedef void (*wtri_part_fn)(struct wtri_report *report, const void *row, struct wtri_text *out);
+/* Appends one part. It is called again with more room if the text did not fit. */
+typedef void (*wtri_part_fn)(struct wtri_stats_output *output, const void *row,
+                             struct wtri_text *out);
 
-static inline void wtri_report_part(struct wtri_report *report, wtri_part_fn put, const void *row)
+static inline void wtri_stats_part(struct wtri_stats_output *output, wtri_part_fn put,
+                                   const void *row)
 {
     struct wtri_text text;
     do {
-        text = wtri_bufwriter_text(&report->printer.writer);
-        put(report, row, &text);
-    } while (!wtri_bufwriter_commit(&report->printer.writer, &text));
+        text = wtri_bufwriter_text(&output->printer.writer);
+        put(output, row, &text);
+    } while (!wtri_bufwriter_commit(&output->printer.writer, &text));
 }
 
-static inline void wtri_report_string(struct wtri_report *report, const char *string)
+static inline void wtri_stats_string(struct wtri_stats_output *output, const char *string)
 {
-    wtri_bufwriter_write(&report->printer.writer, string, strlen(string));
+    wtri_bufwriter_write(&output->printer.writer, string, strlen(string));
 }
 
 #endif

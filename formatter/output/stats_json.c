@@ -3,11 +3,11 @@
 #include "output/span_text.h"
 #include "output/stats.h"
 
-static void put_time(struct wtri_report *report, const char *before, int64_t time,
+static void put_time(struct wtri_stats_output *output, const char *before, int64_t time,
                      struct wtri_text *out)
 {
     wtri_text_printf(out, "%s\"", before);
-    wtri_print_time(&report->printer, time, out);
+    wtri_print_time(&output->printer, time, out);
     wtri_text_char(out, '"');
 }
 
@@ -19,12 +19,13 @@ static void put_counts(struct wtri_text *out, const struct wtri_counts *counts)
         wtri_json_number(out, ",\"lost_buffers\":", counts->lost_buffers);
 }
 
-static void put_summary(struct wtri_report *report, const void *summary, struct wtri_text *out)
+static void put_summary(struct wtri_stats_output *output, const void *summary,
+                        struct wtri_text *out)
 {
     const struct wtri_stats *const stats = summary;
     if (wtri_stats_has_times(stats)) {
-        put_time(report, "{\"start\":", stats->start, out);
-        put_time(report, ",\"end\":", stats->end, out);
+        put_time(output, "{\"start\":", stats->start, out);
+        put_time(output, ",\"end\":", stats->end, out);
     } else {
         wtri_text_string(out, "{\"start\":null,\"end\":null");
     }
@@ -33,19 +34,20 @@ static void put_summary(struct wtri_report *report, const void *summary, struct 
     wtri_json_number(out, ",\"bytes\":", stats->bytes);
 }
 
-static void put_tracepoint(struct wtri_report *report, const void *item, struct wtri_text *out)
+static void put_tracepoint(struct wtri_stats_output *output, const void *item,
+                           struct wtri_text *out)
 {
     const struct wtri_tracepoint_row *const row = item;
     wtri_json_string(out, "{\"tracepoint\":", row->display->label);
     wtri_json_string(out, ",\"kind\":", wtri_kind_name(row->kind));
     wtri_json_number(out, ",\"count\":", row->count);
-    if (wtri_stats_duration(report->stats) > 0)
-        wtri_text_printf(out, ",\"per_second\":%.9g", wtri_stats_rate(report->stats, row->count));
+    if (wtri_stats_duration(output->stats) > 0)
+        wtri_text_printf(out, ",\"per_second\":%.9g", wtri_stats_rate(output->stats, row->count));
     else
         wtri_text_string(out, ",\"per_second\":null");
     wtri_json_number(out, ",\"bytes\":", row->bytes);
     wtri_text_printf(out, ",\"byte_share\":%.9g}",
-                     (double)row->bytes / (double)report->stats->bytes);
+                     (double)row->bytes / (double)output->stats->bytes);
 }
 
 static void put_histogram(struct wtri_text *out, const struct wtri_histogram *histogram)
@@ -78,13 +80,13 @@ static void put_group(struct wtri_text *out, const struct wtri_by *by,
     wtri_text_string(out, group ? "}" : "");
 }
 
-static void put_span(struct wtri_report *report, const void *item, struct wtri_text *out)
+static void put_span(struct wtri_stats_output *output, const void *item, struct wtri_text *out)
 {
     const struct wtri_span_row *const row = item;
     const struct wtri_histogram *const durations = &row->durations;
     wtri_json_string(out, "{\"tracepoint\":", row->display->label);
-    if (report->stats->by.count > 0)
-        put_group(out, &report->stats->by, row->group);
+    if (output->stats->by.count > 0)
+        put_group(out, &output->stats->by, row->group);
     wtri_json_number(out, ",\"count\":", durations->count);
     wtri_json_number(out, ",\"unmatched_entries\":", row->unmatched_entries);
     wtri_json_number(out, ",\"unmatched_exits\":", row->unmatched_exits);
@@ -96,7 +98,7 @@ static void put_span(struct wtri_report *report, const void *item, struct wtri_t
         wtri_json_number(out, ",\"p50_ns\":", wtri_histogram_percentile(durations, 50));
         wtri_json_number(out, ",\"p99_ns\":", wtri_histogram_percentile(durations, 99));
         wtri_json_number(out, ",\"max_ns\":", durations->max);
-        put_time(report, ",\"slowest\":{\"time\":", slowest->start, out);
+        put_time(output, ",\"slowest\":{\"time\":", slowest->start, out);
         wtri_json_number(out, ",\"pid\":", slowest->pid);
         wtri_json_number(out, ",\"tid\":", slowest->exit_tid);
         wtri_json_span_ends(out, slowest);
@@ -108,10 +110,10 @@ static void put_span(struct wtri_report *report, const void *item, struct wtri_t
     wtri_text_char(out, '}');
 }
 
-static void put_thread(struct wtri_report *report, const void *item, struct wtri_text *out)
+static void put_thread(struct wtri_stats_output *output, const void *item, struct wtri_text *out)
 {
     const struct wtri_thread_row *const row = item;
-    (void)report;
+    (void)output;
     wtri_json_number(out, "{\"pid\":", row->process->pid);
     wtri_json_number(out, ",\"tid\":", row->tid);
     wtri_json_number(out, ",\"stream\":", row->stream);
@@ -121,10 +123,10 @@ static void put_thread(struct wtri_report *report, const void *item, struct wtri
     wtri_text_char(out, '}');
 }
 
-static void put_function(struct wtri_report *report, const void *item, struct wtri_text *out)
+static void put_function(struct wtri_stats_output *output, const void *item, struct wtri_text *out)
 {
     const struct wtri_function_row *const row = item;
-    (void)report;
+    (void)output;
     wtri_json_string(out, "{\"tracepoint\":", row->display->label);
     if (row->function)
         wtri_json_string(out, ",\"function\":", row->function);
@@ -146,24 +148,24 @@ static void put_function(struct wtri_report *report, const void *item, struct wt
     wtri_text_char(out, '}');
 }
 
-static void write_rows(struct wtri_report *report, const char *before, const struct wtri_rows *rows,
-                       wtri_part_fn put)
+static void write_rows(struct wtri_stats_output *output, const char *before,
+                       const struct wtri_rows *rows, wtri_part_fn put)
 {
-    wtri_report_string(report, before);
+    wtri_stats_string(output, before);
     for (const void *const *row = rows->sorted; *row; row++) {
-        wtri_report_string(report, row > rows->sorted ? "," : "");
-        wtri_report_part(report, put, *row);
+        wtri_stats_string(output, row > rows->sorted ? "," : "");
+        wtri_stats_part(output, put, *row);
     }
 }
 
-void wtri_report_json(struct wtri_report *report)
+void wtri_print_stats_json(struct wtri_stats_output *output)
 {
-    const struct wtri_stats *const stats = report->stats;
-    wtri_report_part(report, put_summary, stats);
-    write_rows(report, ",\"tracepoints\":[", &stats->tracepoints, put_tracepoint);
-    write_rows(report, "],\"spans\":[", &stats->spans, put_span);
-    write_rows(report, "],\"threads\":[", &stats->threads, put_thread);
+    const struct wtri_stats *const stats = output->stats;
+    wtri_stats_part(output, put_summary, stats);
+    write_rows(output, ",\"tracepoints\":[", &stats->tracepoints, put_tracepoint);
+    write_rows(output, "],\"spans\":[", &stats->spans, put_span);
+    write_rows(output, "],\"threads\":[", &stats->threads, put_thread);
     if (stats->functions.table.count > 0)
-        write_rows(report, "],\"functions\":[", &stats->functions, put_function);
-    wtri_report_string(report, "]}\n");
+        write_rows(output, "],\"functions\":[", &stats->functions, put_function);
+    wtri_stats_string(output, "]}\n");
 }

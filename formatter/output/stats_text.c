@@ -25,7 +25,8 @@ static void put_lost_buffers(struct wtri_text *out, const struct wtri_counts *co
         wtri_text_printf(out, " (and %" PRIu64 " buffers lost)", counts->lost_buffers);
 }
 
-static void put_summary(struct wtri_report *report, const void *summary, struct wtri_text *out)
+static void put_summary(struct wtri_stats_output *output, const void *summary,
+                        struct wtri_text *out)
 {
     const struct wtri_stats *const stats = summary;
     wtri_text_printf(out, "%" PRIu64 " records, %" PRIu64 " bytes, %" PRIu64 " lost",
@@ -35,32 +36,33 @@ static void put_summary(struct wtri_report *report, const void *summary, struct 
         wtri_text_string(out, ", in");
         wtri_put_duration(out, wtri_stats_duration(stats), 0);
         wtri_text_string(out, " from ");
-        wtri_print_time(&report->printer, stats->start, out);
+        wtri_print_time(&output->printer, stats->start, out);
     }
     wtri_text_char(out, '\n');
 }
 
-static void put_tracepoint(struct wtri_report *report, const void *item, struct wtri_text *out)
+static void put_tracepoint(struct wtri_stats_output *output, const void *item,
+                           struct wtri_text *out)
 {
     const struct wtri_tracepoint_row *const row = item;
     wtri_text_printf(out, "%11" PRIu64, row->count);
-    if (wtri_stats_duration(report->stats) > 0) {
-        const double rate = wtri_stats_rate(report->stats, row->count);
+    if (wtri_stats_duration(output->stats) > 0) {
+        const double rate = wtri_stats_rate(output->stats, row->count);
         wtri_text_printf(out, rate < 100 ? " %11.3g" : " %11.0f", rate);
     } else {
         wtri_text_printf(out, " %11s", "-");
     }
     wtri_text_printf(out, " %12" PRIu64 " %5.1f%%  %-9s", row->bytes,
-                     100 * (double)row->bytes / (double)report->stats->bytes,
+                     100 * (double)row->bytes / (double)output->stats->bytes,
                      wtri_kind_name(row->kind));
     put_name(out, "  ", row->display->title);
     wtri_text_char(out, '\n');
 }
 
-static void put_span_name(struct wtri_report *report, const char *before,
+static void put_span_name(struct wtri_stats_output *output, const char *before,
                           const struct wtri_span_row *row, struct wtri_text *out)
 {
-    const struct wtri_by *const by = &report->stats->by;
+    const struct wtri_by *const by = &output->stats->by;
     put_name(out, before, row->display->title);
     if (by->count > 0 && !row->group)
         wtri_text_string(out, " (other groups)");
@@ -72,11 +74,11 @@ static void put_span_name(struct wtri_report *report, const char *before,
         const size_t start = out->size;
         wtri_value_render(&row->group->values[i], out);
         if (out->size < out->capacity)
-            wtri_print_escaped(&report->printer, start, out);
+            wtri_print_escaped(&output->printer, start, out);
     }
 }
 
-static void put_span(struct wtri_report *report, const void *item, struct wtri_text *out)
+static void put_span(struct wtri_stats_output *output, const void *item, struct wtri_text *out)
 {
     const struct wtri_span_row *const row = item;
     const struct wtri_histogram *const durations = &row->durations;
@@ -91,7 +93,7 @@ static void put_span(struct wtri_report *report, const void *item, struct wtri_t
             wtri_text_printf(out, "%*s", WTRI_DURATION_WIDTH, "-");
     }
     wtri_text_printf(out, " %8" PRIu64 " %8" PRIu64, row->unmatched_entries, row->unmatched_exits);
-    put_span_name(report, "  ", row, out);
+    put_span_name(output, "  ", row, out);
     wtri_put_waits(out, row->waited);
     wtri_text_char(out, '\n');
 }
@@ -115,22 +117,22 @@ static void put_bars(struct wtri_text *out, const struct wtri_histogram *histogr
     }
 }
 
-static void put_histogram(struct wtri_report *report, const void *item, struct wtri_text *out)
+static void put_histogram(struct wtri_stats_output *output, const void *item, struct wtri_text *out)
 {
     const struct wtri_span_row *const row = item;
     if (row->durations.count == 0)
         return;
     const struct wtri_span_copy *const slowest = wtri_span_row_slowest(row);
-    const bool is_grouped = report->stats->by.count > 0;
-    const bool is_first = row == report->stats->spans.sorted[0];
-    put_span_name(report, is_first || !is_grouped ? "\n" : "", row, out);
+    const bool is_grouped = output->stats->by.count > 0;
+    const bool is_first = row == output->stats->spans.sorted[0];
+    put_span_name(output, is_first || !is_grouped ? "\n" : "", row, out);
     wtri_text_string(out, ": slowest");
     wtri_put_duration(out, slowest->duration, 0);
     wtri_text_string(out, " at ");
-    wtri_print_time(&report->printer, slowest->start, out);
+    wtri_print_time(&output->printer, slowest->start, out);
     wtri_text_printf(out, " in %" PRIu32 "/%" PRIu64 ":", slowest->pid, slowest->exit_tid);
     const size_t size = out->size;
-    wtri_put_span_ends(&report->printer, slowest, out);
+    wtri_put_span_ends(&output->printer, slowest, out);
     wtri_put_waits(out, slowest->waited);
     out->size -= out->size == size; /* no colon before nothing */
     wtri_text_char(out, '\n');
@@ -138,10 +140,10 @@ static void put_histogram(struct wtri_report *report, const void *item, struct w
         put_bars(out, &row->durations);
 }
 
-static void put_thread(struct wtri_report *report, const void *item, struct wtri_text *out)
+static void put_thread(struct wtri_stats_output *output, const void *item, struct wtri_text *out)
 {
     const struct wtri_thread_row *const row = item;
-    (void)report;
+    (void)output;
     wtri_text_printf(out, "%11" PRIu64 " %11" PRIu64 " %8" PRIu32 " %8" PRIu64 " %7" PRIu64,
                      row->counts.records, row->counts.lost, row->process->pid, row->tid,
                      row->stream);
@@ -151,18 +153,18 @@ static void put_thread(struct wtri_report *report, const void *item, struct wtri
     wtri_text_char(out, '\n');
 }
 
-static void put_event(struct wtri_report *report, const void *item, struct wtri_text *out)
+static void put_event(struct wtri_stats_output *output, const void *item, struct wtri_text *out)
 {
     const struct wtri_function_row *const row = item;
-    (void)report;
+    (void)output;
     put_name(out, "\n    SAMPLES    SELF   TOTAL  FUNCTION, BY ", row->display->title);
     wtri_text_char(out, '\n');
 }
 
-static void put_function(struct wtri_report *report, const void *item, struct wtri_text *out)
+static void put_function(struct wtri_stats_output *output, const void *item, struct wtri_text *out)
 {
     const struct wtri_function_row *const row = item;
-    (void)report;
+    (void)output;
     wtri_text_printf(out, "%11" PRIu64 " %6.1f%% %6.1f%%", row->samples,
                      100 * wtri_function_share(row, row->period),
                      100 * wtri_function_share(row, row->total_period));
@@ -177,26 +179,26 @@ static void put_function(struct wtri_report *report, const void *item, struct wt
     wtri_text_char(out, '\n');
 }
 
-static void write_functions(struct wtri_report *report)
+static void write_functions(struct wtri_stats_output *output)
 {
     const struct wtri_event_row *event = NULL;
     size_t rank = 0;
-    for (const void *const *item = report->stats->functions.sorted; *item; item++) {
+    for (const void *const *item = output->stats->functions.sorted; *item; item++) {
         const struct wtri_function_row *const row = *item;
         rank = event && row->event == event ? rank + 1 : 0;
         event = row->event;
         if (rank == 0)
-            wtri_report_part(report, put_event, row);
+            wtri_stats_part(output, put_event, row);
         if (rank < HOT_FUNCTIONS)
-            wtri_report_part(report, put_function, row);
+            wtri_stats_part(output, put_function, row);
         else if (rank == HOT_FUNCTIONS)
-            wtri_report_string(report, "        ...  --json lists them all\n");
+            wtri_stats_string(output, "        ...  --json lists them all\n");
     }
 }
 
-void wtri_report_text(struct wtri_report *report)
+void wtri_print_stats_text(struct wtri_stats_output *output)
 {
-    const struct wtri_stats *const stats = report->stats;
+    const struct wtri_stats *const stats = output->stats;
     const struct {
         const struct wtri_rows *rows;
         wtri_part_fn put;
@@ -210,13 +212,13 @@ void wtri_report_text(struct wtri_report *report)
         {&stats->threads, put_thread,
          "\n    RECORDS        LOST      PID      TID  STREAM  PROCESS/THREAD\n"},
     };
-    wtri_report_part(report, put_summary, stats);
+    wtri_stats_part(output, put_summary, stats);
     for (size_t i = 0; i < WTRI_COUNT(sections); i++) {
         const void *const *row = sections[i].rows->sorted;
         if (*row)
-            wtri_report_string(report, sections[i].heading);
+            wtri_stats_string(output, sections[i].heading);
         for (; *row; row++)
-            wtri_report_part(report, sections[i].put, *row);
+            wtri_stats_part(output, sections[i].put, *row);
     }
-    write_functions(report);
+    write_functions(output);
 }

@@ -55,15 +55,16 @@ static void trim(struct wtri_threads *threads)
 }
 
 static struct wtri_process_view *get_process(struct wtri_threads *threads,
-                                             struct wtri_traced_process *process)
+                                             const struct wtri_traced_process *process)
 {
+    if (WTRI_LIKELY(threads->latest && threads->latest->process->process == process))
+        return threads->latest->process;
     const size_t number = threads->processes.count;
-    if (!process->user.pointer &&
-        (process->user.pointer = wtri_table_add(&threads->processes, &number, sizeof number,
-                                                sizeof(struct wtri_process_view))))
-        *(struct wtri_process_view *)process->user.pointer =
-            (struct wtri_process_view){process, .number = number};
-    return process->user.pointer;
+    struct wtri_process_view *const view =
+        wtri_table_find_or_add(&threads->processes, &process, sizeof(void *), sizeof *view);
+    if (view && !view->process)
+        *view = (struct wtri_process_view){process, .number = number};
+    return view;
 }
 
 static bool set_thread(struct wtri_thread_view *view, const struct wtri_thread *thread)
@@ -269,8 +270,9 @@ static bool add_track(struct wtri_threads *threads, const struct wtri_track *tra
                             wtri_thread_track(track->peer->thread) == track;
     const struct wtri_stream_identity *const owner =
         is_running ? track->peer->identity : track->innermost->identity;
+    struct wtri_process_view *const process = get_process(threads, track->process);
     struct wtri_thread_view *const view =
-        get_view(threads, track->process->user.pointer, &owner->thread);
+        process ? get_view(threads, process, &owner->thread) : NULL;
     if (!view)
         return false;
     const struct wtri_span *outermost = track->innermost;

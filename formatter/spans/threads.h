@@ -91,7 +91,7 @@ struct wtri_threads {
     size_t count;
 };
 
-/* A wtri_step_fn, for a wtri_threads. It uses the `user` of streams and processes. */
+/* A wtri_step_fn, for a wtri_threads. It uses the `user` of streams. */
 int wtri_threads_add(const struct wtri_step *step, void *user);
 
 /*

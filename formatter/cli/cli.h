@@ -26,6 +26,8 @@ enum flag {
     FLAG_REVERSE,
     FLAG_LINES,
     FLAG_FOLLOW,
+    FLAG_INTERVAL,
+    FLAG_TABLES,
     FLAG_COLOR,
     FLAG_JOBS,
     FLAG_SYSROOT,
@@ -57,6 +59,7 @@ struct word {
         WORD_DIRECTORY,
         WORD_COMMAND, /* the remaining words are its arguments */
         WORD_PID,
+        WORD_PID_OR_FILE,
         WORD_CHOICE,
         WORD_TEXT
     } kind;
@@ -95,7 +98,7 @@ struct verb {
 };
 
 extern const struct verb verb_record, verb_format, verb_tail, verb_list, verb_check, verb_spans,
-    verb_stats, verb_explain, verb_threads, verb_export, verb_snap, verb_ctl, verb_gen,
+    verb_stats, verb_explain, verb_threads, verb_top, verb_export, verb_snap, verb_ctl, verb_gen,
     verb_analyze;
 
 /* verbs.c */

@@ -1,9 +1,9 @@
 #include "cli/cli.h"
 
-const struct verb *const verbs[] = {&verb_record,  &verb_format,  &verb_tail,  &verb_list,
-                                    &verb_check,   &verb_spans,   &verb_stats, &verb_explain,
-                                    &verb_threads, &verb_export,  &verb_snap,  &verb_ctl,
-                                    &verb_gen,     &verb_analyze, NULL};
+const struct verb *const verbs[] = {&verb_record,  &verb_format, &verb_tail,    &verb_list,
+                                    &verb_check,   &verb_spans,  &verb_stats,   &verb_explain,
+                                    &verb_threads, &verb_top,    &verb_export,  &verb_snap,
+                                    &verb_ctl,     &verb_gen,    &verb_analyze, NULL};
 
 const struct overview overview = {
     .usage = "VERB [OPTION...] ARGUMENT...",

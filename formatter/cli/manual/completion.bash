@@ -17,6 +17,9 @@ _wraptrace_word() {
         compopt -o filenames
         mapfile -t COMPREPLY < <(compgen -c -- "$current")
         ;;
+    pid_or_file)
+        compopt -o default # for a word that begins no pid
+        ;&
     pid)
         choices=(/proc/[0-9]*)
         choices=("${choices[@]#/proc/}")

@@ -15,6 +15,9 @@ function __wraptrace_word --argument-names kind
             complete -C "$current"
         case pid
             __fish_complete_pids
+        case pid_or_file
+            __wraptrace_word pid
+            __wraptrace_word file
         case choice
             printf '%s\n' $argv[2..]
     end

@@ -14,6 +14,7 @@ _wraptrace_word() {
     directory) _directories ;;
     command) if ((CURRENT == 1)); then _command_names -e; else _normal; fi ;;
     pid) _wanted processes expl pid compadd /proc/<->(N:t) ;; # _pids lists only this terminal's
+    pid_or_file) _alternative 'processes:pid:{_wraptrace_word pid}' 'files:file:_files' ;;
     choice) _wanted values expl value compadd -- "${@:2}" ;;
     text) _message -e values value ;;
     esac

@@ -8,8 +8,9 @@
 static void put_word(const struct word *word)
 {
     static const char *const kinds[] = {
-        [WORD_FILE] = "file", [WORD_DIRECTORY] = "directory", [WORD_COMMAND] = "command",
-        [WORD_PID] = "pid",   [WORD_CHOICE] = "choice",       [WORD_TEXT] = "text"};
+        [WORD_FILE] = "file", [WORD_DIRECTORY] = "directory",     [WORD_COMMAND] = "command",
+        [WORD_PID] = "pid",   [WORD_PID_OR_FILE] = "pid_or_file", [WORD_CHOICE] = "choice",
+        [WORD_TEXT] = "text"};
     printf("%s", kinds[word->kind]);
     for (size_t i = 0; word->choice && word->choice(i); i++)
         printf(" %s", word->choice(i));

@@ -19,7 +19,7 @@ parent=(cmake -S "$here/parent" -B parent -DREPOSITORY="file://$scratch/reposito
 
 # No find_ call finds anything, pkg-config is gone, and the headers of dependencies are errors.
 for header in libelf.h gelf.h elfutils/libdw{,fl}.h {traceevent/,}event-parse.h Zydis/Zydis.h \
-    {capstone/,}capstone.h jemalloc/jemalloc.h zstd.h criterion/criterion.h jvmti.h; do
+    {capstone/,}capstone.h jemalloc/jemalloc.h zstd.h curses.h criterion/criterion.h jvmti.h; do
     mkdir -p "absent/$(dirname "$header")"
     echo "#error $header is not installed" >"absent/$header"
 done

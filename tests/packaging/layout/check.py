@@ -27,6 +27,10 @@ LIBRARIES = {
     "zlib": (r"zlib\.h", r"crc32|inflate.*"),
     "libzstd": (r"zstd\w*\.h", r"ZSTD_.*"),
     "libtraceevent": (r"(traceevent/)?(event-parse|trace-seq)\.h", r"(tep|trace_seq)_.*"),
+    "ncurses": (r"(ncursesw?/)?(n?curses|term)\.h",
+                r"newterm|delscreen|set_escdelay|stdscr|LINES|COLS|(is)?endwin|tigetstr|"
+                r"cbreak|noecho|nonl|keypad|nodelay|curs_set|clearok|has_colors|start_color|"
+                r"use_default_colors|init_pair|w(erase|move|refresh|get_wch|addnwstr|attr_?set)"),
     "Zydis": (r"Zy(dis|core)/.*", r"Zy(dis|an).*"),
     "Capstone": (r"(capstone/)?capstone\.h", r"cs_.*"),
     "jemalloc": (r"jemalloc/.*", r"mallctl.*|\w+allocx"),

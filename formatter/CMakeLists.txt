@@ -36,10 +36,12 @@ wtr_library(NAME wraptrace-reader ALIAS reader MAP "${CMAKE_CURRENT_SOURCE_DIR}/
     ${zlib_LINK_LIBRARIES} "${Libiberty_LIBRARY}" Threads::Threads ${CMAKE_DL_LIBS})
 
 # These layers are linked only into the commands.
-foreach(layer explain output export gen top)
+foreach(layer explain output export report gen top)
     wtr_layer(wtr_formatter_${layer} ${layer})
 endforeach()
 target_link_libraries(wtr_formatter_output PUBLIC PkgConfig::libtraceevent)
+include(report/page.cmake)
+wtr_embed_page(wtr_formatter_report)
 target_link_libraries(wtr_formatter_top PRIVATE PkgConfig::ncursesw)
 wtr_layer(wtr_formatter_tools cli/tools)
 wtr_layer(wtr_formatter_cli cli EXCEPT "main\\.c$")
@@ -49,8 +51,8 @@ set_source_files_properties(cli/preload.c PROPERTIES COMPILE_DEFINITIONS WTRI_BI
 # All the verbs, for the two commands, the manual's generator and the fuzz targets.
 add_library(wtr_verbs STATIC)
 target_link_libraries(wtr_verbs PUBLIC wtr_formatter_explain wtr_formatter_output
-    wtr_formatter_export wtr_formatter_gen wtr_formatter_top wtr_formatter_tools wtr_formatter_cli
-    wraptrace-reader-static m Threads::Threads)
+    wtr_formatter_export wtr_formatter_report wtr_formatter_gen wtr_formatter_top
+    wtr_formatter_tools wtr_formatter_cli wraptrace-reader-static m Threads::Threads)
 
 function(wtr_command name export_name main)
     wtr_objects(wtr_main_${export_name} ${main})

@@ -98,17 +98,17 @@ struct verb {
 };
 
 extern const struct verb verb_record, verb_format, verb_tail, verb_list, verb_check, verb_spans,
-    verb_stats, verb_explain, verb_threads, verb_top, verb_export, verb_snap, verb_ctl, verb_gen,
-    verb_analyze;
+    verb_stats, verb_explain, verb_threads, verb_report, verb_top, verb_export, verb_snap, verb_ctl,
+    verb_gen, verb_analyze;
 
 /* verbs.c */
 
 extern const struct verb *const verbs[]; /* ends with NULL */
 
 /* The text of `wraptrace --help` around the list of verbs. */
-extern const struct overview {
+extern const struct main_help {
     const char *usage, *inputs, *statuses, *examples;
-} overview;
+} main_help;
 
 /* flags.c */
 
@@ -134,6 +134,9 @@ enum status complain(const char *format, ...) WTRI_PRINTF(1, 2);
 /* Prints a note or a damage report as complain does. It stops printing after the first 100. */
 void tell(wtr_severity severity, const char *format, ...) WTRI_PRINTF(2, 3);
 unsigned count_notes(void);
+
+/* Also appends each line that is printed to `copies`, with a NUL, until it is called with NULL. */
+void copy_notices_to(struct wtri_buffer *copies);
 
 void ignore_signal(int signal);
 

@@ -13,6 +13,7 @@ enum {
 };
 
 static unsigned notes;
+static struct wtri_buffer *notice_copies;
 
 WTRI_PRINTF(2, 0) static void say(const char *prefix, const char *format, va_list arguments)
 {
@@ -25,6 +26,8 @@ WTRI_PRINTF(2, 0) static void say(const char *prefix, const char *format, va_lis
     wtri_text_end(&text);
     progress_clear();
     (void)fprintf(stderr, "wraptrace: %s%s\n", prefix, line);
+    if (notice_copies)
+        wtri_buffer_append(notice_copies, line, strlen(line) + 1, &wtri_libc_allocator);
 }
 
 enum status complain(const char *format, ...)
@@ -52,6 +55,11 @@ void tell(wtr_severity severity, const char *format, ...)
 unsigned count_notes(void)
 {
     return notes;
+}
+
+void copy_notices_to(struct wtri_buffer *copies)
+{
+    notice_copies = copies;
 }
 
 void ignore_signal(int signal)

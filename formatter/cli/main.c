@@ -4,11 +4,11 @@
 
 static void print_overview(void)
 {
-    printf("Usage: wraptrace %s\n\nVerbs:\n", overview.usage);
+    printf("Usage: wraptrace %s\n\nVerbs:\n", main_help.usage);
     for (size_t i = 0; verbs[i]; i++)
         printf("  %-9s%s\n", verbs[i]->name, verbs[i]->summary);
-    printf("\n%s\nExit status: %s\n\nExamples:\n%s", overview.inputs, overview.statuses,
-           overview.examples);
+    printf("\n%s\nExit status: %s\n\nExamples:\n%s", main_help.inputs, main_help.statuses,
+           main_help.examples);
 }
 
 static const struct verb *find_verb(const char *name)

@@ -88,6 +88,7 @@ static int count_span(struct wtri_census *census, const struct wtri_step *step)
     if (step->kind == WTRI_STEP_END) {
         type->count++;
         type->octaves[wtri_octave_of(step->duration)]++;
+        type->longest_ended = wtri_max(type->longest_ended, step->duration);
     } else {
         type->cut++;
     }

@@ -16,6 +16,14 @@ enum wtri_activity {
     WTRI_ACTIVITIES
 };
 
+/* "running", "blocked" and the like, or NULL if it is not known. */
+static inline const char *wtri_activity_name(enum wtri_activity activity)
+{
+    if (activity < WTRI_ACTIVITY_RUNNING)
+        return wtri_wait_name((enum wtri_wait_kind)activity);
+    return activity == WTRI_ACTIVITY_RUNNING ? "running" : NULL;
+}
+
 /*
  * Time with one innermost span and one activity. An instance's parts without a place add up to its
  * duration. Those with a place are what samples and stacks say about that same time.

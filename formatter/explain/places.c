@@ -20,7 +20,7 @@ enum timing_quality {
 unsigned wtri_timing_quality(const struct wtri_tracepoint *event)
 {
     const char *const name = event->definition.name;
-    if (strstr(name, "cpu-clock") || strstr(name, "task-clock"))
+    if (wtri_is_clock_event(name))
         return BY_CLOCK;
     return strstr(name, "cycles") && !strstr(name, "stalled") && !strstr(name, "bus") ? BY_CYCLES
                                                                                       : NO_TIMING;

@@ -64,11 +64,10 @@ static void put_conclusion(struct wtri_text *out, const struct wtri_explanation 
 static void put_activity(struct wtri_text *out, const char *before, enum wtri_activity activity,
                          const struct wtri_code_place *place, size_t stack_width)
 {
-    if (activity > WTRI_ACTIVITY_RUNNING)
+    const char *const name = wtri_activity_name(activity);
+    if (!name)
         return;
-    put_name(out, before,
-             activity == WTRI_ACTIVITY_RUNNING ? "running"
-                                               : wtri_wait_name((enum wtri_wait_kind)activity));
+    put_name(out, before, name);
     size_t width = 0;
     bool has_function = false;
     for (size_t i = 0; place && i < place->depth; i++) {

@@ -90,6 +90,24 @@ struct wtri_frame wtri_frame_of(const struct wtri_history *history, const wtr_re
                                at.module, .address = address - back - at.bias};
 }
 
+size_t wtri_stack_names(const struct wtri_history *history, const wtr_record *record,
+                        const struct wtri_sample *sample, const char **names, size_t room)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < sample->depth; i++) {
+        const struct wtri_frame frame = wtri_frame_of(history, record, sample, i);
+        for (struct wtri_source_position at = wtri_frame_position(&frame);
+             at.inlined && count < room; at = wtri_position_of_call(at))
+            names[count++] = at.inlined->function;
+        if (count == room) {
+            names[room - 1] = "...";
+            break;
+        }
+        names[count++] = frame.function ? frame.function : frame.module;
+    }
+    return count;
+}
+
 const struct wtri_history *wtri_wait_stack(const struct wtri_wait *wait,
                                            struct wtri_symbols *symbols, struct wtri_sample *stack)
 {

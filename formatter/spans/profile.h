@@ -35,6 +35,19 @@ struct wtri_frame wtri_frame_of(const struct wtri_history *history, const wtr_re
                                 const struct wtri_sample *sample, size_t index);
 
 /*
+ * Fills `names` with the stack's functions, inlined ones too, or else their modules, innermost
+ * first. If there are more than `room`, the last is "...". Returns their number.
+ */
+size_t wtri_stack_names(const struct wtri_history *history, const wtr_record *record,
+                        const struct wtri_sample *sample, const char **names, size_t room);
+
+/* Whether the periods of the sampled event with this name are nanoseconds. */
+static inline bool wtri_is_clock_event(const char *name)
+{
+    return strstr(name, "cpu-clock") || strstr(name, "task-clock");
+}
+
+/*
  * Decodes the stack at which a wait began. Name its frames with the record `wait->stack`, in the
  * history that is returned. NULL if it has no stack, or after a failure of `symbols`.
  */

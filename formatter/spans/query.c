@@ -232,13 +232,19 @@ int wtri_query_begin(struct wtri_query *query, struct wtri_spans *spans)
     return query->passes++ > 0 ? wtri_reader_rewind(query->reader) : 0;
 }
 
-int wtri_query_run(struct wtri_query *query, struct wtri_spans *spans)
+int wtri_query_feed(struct wtri_query *query, struct wtri_spans *spans)
 {
     int error = wtri_query_begin(query, spans);
     if (!error)
         for (unsigned batches = 1; (error = wtri_query_read(query, spans)) > 0; batches++)
             if (batches % PROGRESS_INTERVAL == 0)
                 wtri_reader_show_progress(query->reader);
+    return error;
+}
+
+int wtri_query_run(struct wtri_query *query, struct wtri_spans *spans)
+{
+    int error = wtri_query_feed(query, spans);
     wtri_spans_finish(spans);
     if (!error && query->passes == 1 && !spans->error)
         wtri_reader_note_unknown_name(query->reader);

@@ -65,6 +65,9 @@ void wtri_query_pick(struct wtri_query *query, uint64_t number);
  */
 int wtri_query_run(struct wtri_query *query, struct wtri_spans *spans);
 
+/* wtri_query_run without wtri_spans_finish, so that the spans that are open can be looked at. */
+int wtri_query_feed(struct wtri_query *query, struct wtri_spans *spans);
+
 /*
  * The same in steps: call the first, then the second until it returns 0 or an error in place of 1,
  * and then wtri_spans_finish.

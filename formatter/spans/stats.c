@@ -59,10 +59,8 @@ WTRI_INLINE void count_record(struct wtri_stats *stats, struct wtri_thread_row *
                               const struct wtri_tracepoint_info *info, const wtr_record *record)
 {
     struct tally *const tally = info->user;
-    uint8_t trailer[WTRI_LONG_TRAILER];
     tally->count++;
-    tally->bytes +=
-        record->args_size + wtri_trailer_encode(trailer, 0, 0, record->args_size, record->cut);
+    tally->bytes += wtri_record_size(record);
     thread->counts.records++;
     count_time(stats, record->time);
 }
@@ -186,7 +184,7 @@ count_other(struct wtri_stats *stats, const struct wtri_step *step, struct wtri_
             return -ENOMEM;
         row->unmatched_exits++;
     }
-    const bool is_sample = step->info->role == WTRI_ROLE_SAMPLE;
+    const bool is_sample = step->info->role == WTRI_ROLE_SAMPLE && !stats->skips_functions;
     return !is_sample || wtri_profile_add(&stats->profile, &stats->functions.table,
                                           step->info->display, step->record)
                ? 0

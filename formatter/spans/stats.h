@@ -61,9 +61,17 @@ struct wtri_stats {
     uint64_t bytes;
     struct wtri_rows tracepoints, spans, threads, functions;
     struct wtri_profile profile;
+    bool skips_functions;    /* the owner may set it, to save naming the samples */
     size_t slowest_size;     /* of all rows' copies */
     bool has_further_groups; /* a limit on groups was reached */
 };
+
+/* What a record takes of a ring, if it follows the one before within 2^32 ticks. */
+static inline uint64_t wtri_record_size(const wtr_record *record)
+{
+    uint8_t trailer[WTRI_LONG_TRAILER];
+    return record->args_size + wtri_trailer_encode(trailer, 0, 0, record->args_size, record->cut);
+}
 
 /* `stats` must stay at its address afterwards. */
 void wtri_stats_open(struct wtri_stats *stats, const wtr_reader *reader, const struct wtri_by *by);

@@ -110,8 +110,8 @@ static void put_head(const char *title, const char *name, const char *summary, c
 void put_wraptrace_page(void)
 {
     put_head("WRAPTRACE", "wraptrace", "record, print and analyse the traces of a flight recorder",
-             overview.usage);
-    put_prose(overview.inputs);
+             main_help.usage);
+    put_prose(main_help.inputs);
     for (size_t i = 0; verbs[i]; i++) {
         printf(".TP 9\n.B %s\n", verbs[i]->name);
         put_text("", verbs[i]->summary, "\n");
@@ -125,9 +125,9 @@ void put_wraptrace_page(void)
     printf(".SH READING OPTIONS\n");
     put_flags(FLAGS_READING);
     printf(".SH EXIT STATUS\n");
-    put_prose(overview.statuses);
+    put_prose(main_help.statuses);
     printf(".SH EXAMPLES\n");
-    put_examples(overview.examples);
+    put_examples(main_help.examples);
 }
 
 void put_traceformat_page(void)
@@ -138,7 +138,7 @@ void put_traceformat_page(void)
     printf(".SH OPTIONS\n");
     put_prose(traceformat_help.options);
     printf(".SH EXIT STATUS\n");
-    put_prose(overview.statuses);
+    put_prose(main_help.statuses);
     printf(".SH EXAMPLES\n");
     put_examples(traceformat_help.examples);
 }

@@ -54,6 +54,15 @@ void wtri_escape_line(struct wtri_text *out, const void *bytes, size_t size)
     }
 }
 
+void wtri_escape_cut(char *out, size_t capacity, const void *bytes, size_t size)
+{
+    static const char more[] = "...";
+    struct wtri_text text = {out, 0, capacity};
+    wtri_escape_line(&text, bytes, wtri_min(size, capacity));
+    if (wtri_text_end(&text) >= capacity)
+        memcpy(out + wtri_utf8_prefix(out, capacity - sizeof more).left, more, sizeof more);
+}
+
 void wtri_escape_json(struct wtri_text *out, const void *bytes, size_t size)
 {
     const uint8_t *const end = (const uint8_t *)bytes + size;

@@ -39,6 +39,10 @@ static inline bool wtri_is_printable_ascii(const void *bytes, size_t size)
 /* Appends the bytes. Control characters and invalid UTF-8 become \n, \r, \t or \xNN. */
 void wtri_escape_line(struct wtri_text *out, const void *bytes, size_t size);
 
+/* Stores that text and a NUL in at least 4 bytes. If it does not fit, it is cut and ends in "...".
+ */
+void wtri_escape_cut(char *out, size_t capacity, const void *bytes, size_t size);
+
 /* Appends the bytes as a quoted JSON string. Invalid UTF-8 becomes U+FFFD. */
 void wtri_escape_json(struct wtri_text *out, const void *bytes, size_t size);
 

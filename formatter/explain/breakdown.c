@@ -26,6 +26,7 @@ struct account {
 struct ledger {
     struct wtri_instance *instance;
     struct wtri_table accounts; /* by type */
+    struct account *recent[64]; /* a direct-mapped cache of those */
     struct wtri_table placed;   /* of wtri_time_part, from samples and stacks */
     uint64_t covered[];         /* of each watched type, at the start */
 };
@@ -106,11 +107,13 @@ static bool add_placed(struct ledger *ledger, struct wtri_time_part part)
 
 static inline struct account *get_account(struct ledger *ledger, const struct wtri_span_type *type)
 {
-    struct account *const account =
-        wtri_table_find_or_add(&ledger->accounts, &type, sizeof(void *), sizeof *account);
-    if (account)
-        account->type = type;
-    return account;
+    struct account **const recent = &ledger->recent[type->index % WTRI_COUNT(ledger->recent)];
+    if (*recent && (*recent)->type == type)
+        return *recent;
+    if ((*recent =
+             wtri_table_find_or_add(&ledger->accounts, &type, sizeof(void *), sizeof **recent)))
+        (*recent)->type = type;
+    return *recent;
 }
 
 /* Returns NULL if out of memory. */

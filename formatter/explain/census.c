@@ -6,6 +6,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+enum {
+    LEAST_INSTANCE_SIZE = 256 /* a smaller one takes as much time to keep, so it counts as this */
+};
+
 bool wtri_census_includes(const struct wtri_census *census, const struct wtri_step *step)
 {
     const struct wtri_track *const track = step->track;
@@ -22,7 +26,8 @@ bool wtri_census_includes(const struct wtri_census *census, const struct wtri_st
 
 static size_t sample_size(const struct wtri_instances *instances)
 {
-    return instances->picked.shrunk_to > 0 ? 0 : instances->picked.size;
+    const struct wtri_reservoir *const sample = &instances->picked;
+    return sample->shrunk_to > 0 ? 0 : wtri_max(sample->size, sample->kept * LEAST_INSTANCE_SIZE);
 }
 
 static int compare_costliest_first(const void *first, const void *second)

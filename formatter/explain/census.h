@@ -7,7 +7,7 @@
 
 enum {
     /* Beyond this, the targets with the most bytes for their time keep only their very slowest. */
-    WTRI_CENSUS_SIZE_MAX = 48 << 20,
+    WTRI_CENSUS_SIZE_MAX = 32 << 20,
     WTRI_SLOWEST_ALWAYS_KEPT = 10
 };
 

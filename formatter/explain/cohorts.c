@@ -15,7 +15,7 @@ static double intersection(double from, double size, double low, double high)
 static bool add_members(struct wtri_cohorts *cohorts, const struct wtri_reservoir *reservoir,
                         double slow_count, bool has_others)
 {
-    const size_t count = wtri_reservoir_kept(reservoir);
+    const size_t count = reservoir->kept;
     struct wtri_weighted *const sorted = calloc(count + 1, sizeof *sorted);
     if (!sorted)
         return false;
@@ -115,8 +115,7 @@ static void count_episodes(struct wtri_cohorts *cohorts, enum wtri_cohort_id id)
 bool wtri_cohorts_form(struct wtri_cohorts *cohorts, const struct wtri_reservoir *picked,
                        uint64_t slow_count, const struct wtri_reservoir *unpicked)
 {
-    const size_t most =
-        wtri_reservoir_kept(picked) + (unpicked ? wtri_reservoir_kept(unpicked) : 0);
+    const size_t most = picked->kept + (unpicked ? unpicked->kept : 0);
     *cohorts = (struct wtri_cohorts){.members = calloc(most + 1, sizeof *cohorts->members)};
     if (!cohorts->members || !add_members(cohorts, picked, (double)slow_count, !unpicked) ||
         (unpicked && !add_members(cohorts, unpicked, 0, true)))

@@ -1,12 +1,8 @@
 #include "explain/reservoir.h"
 
-#include <stdlib.h>
+#include "explain/ranking.h"
 
-static bool is_faster(const void *a, const void *b)
-{
-    return ((const struct wtri_instance *)a)->duration <
-           ((const struct wtri_instance *)b)->duration;
-}
+#include <stdlib.h>
 
 /* SplitMix64. The seed is fixed, so the same trace always gets the same answer. */
 static uint64_t next_random(uint64_t *state)
@@ -27,12 +23,14 @@ static struct wtri_instance *create(struct wtri_reservoir *reservoir, const stru
 {
     struct wtri_instance *const instance = wtri_instance_create(end);
     reservoir->size += instance ? instance->size : 0;
+    reservoir->kept += instance != NULL;
     return instance;
 }
 
 static void discard(struct wtri_reservoir *reservoir, struct wtri_instance *instance)
 {
     reservoir->size -= instance ? instance->size : 0;
+    reservoir->kept -= instance != NULL;
     wtri_instance_free(instance);
 }
 
@@ -46,8 +44,8 @@ static size_t stratum_of(uint64_t duration)
  * Counts one more in its stratum, and sets `*slot` to where it is to be kept, or to NULL. This is
  * Vitter's algorithm R. Returns false if out of memory.
  */
-static bool draw_slot(struct wtri_reservoir *reservoir, uint64_t duration,
-                      struct wtri_instance ***slot)
+static inline bool draw_slot(struct wtri_reservoir *reservoir, uint64_t duration,
+                             struct wtri_instance ***slot)
 {
     *slot = NULL;
     if (reservoir->shrunk_to > 0)
@@ -58,52 +56,97 @@ static bool draw_slot(struct wtri_reservoir *reservoir, uint64_t duration,
     struct wtri_stratum *const stratum = &reservoir->strata[stratum_of(duration)];
     if (!stratum->kept && !(stratum->kept = allocate(reservoir, WTRI_STRATUM_KEPT, sizeof(void *))))
         return false;
-    uint64_t index = stratum->count++;
+    int64_t index = (int64_t)stratum->count++;
     if (index >= WTRI_STRATUM_KEPT)
-        index = (uint64_t)((double)(next_random(&reservoir->random) >> 11) * 0x1p-53 *
-                           (double)stratum->count);
+        index = (int64_t)((double)(int64_t)(next_random(&reservoir->random) >> 11) * 0x1p-53 *
+                          (double)(index + 1));
     *slot = index < WTRI_STRATUM_KEPT ? &stratum->kept[index] : NULL;
     return true;
 }
 
+static struct wtri_slow_instance *heap_of(const struct wtri_reservoir *reservoir)
+{
+    return (struct wtri_slow_instance *)reservoir->slowest.bytes;
+}
+
+static size_t heap_count(const struct wtri_reservoir *reservoir)
+{
+    return reservoir->slowest.size / sizeof(struct wtri_slow_instance);
+}
+
 static bool has_room(const struct wtri_reservoir *reservoir)
 {
-    return reservoir->slowest.count <
+    return heap_count(reservoir) <
            (reservoir->shrunk_to > 0 ? reservoir->shrunk_to : WTRI_SLOWEST_KEPT);
 }
 
-/* The instance takes the place of the fastest of the slowest, which moves to its stratum. */
-static bool add_to_slowest(struct wtri_reservoir *reservoir, struct wtri_instance *instance)
+static int compare_fastest_first(const void *first, const void *second)
 {
-    struct wtri_min_heap *const heap = &reservoir->slowest;
-    if (has_room(reservoir)) {
-        if (wtri_min_heap_push(heap, instance, is_faster))
-            return true;
-        discard(reservoir, instance);
-        return false;
+    const struct wtri_slow_instance *const a = first;
+    const struct wtri_slow_instance *const b = second;
+    if (a->duration != b->duration)
+        return a->duration < b->duration ? -1 : 1;
+    return (a->instance->number < b->instance->number) -
+           (a->instance->number > b->instance->number);
+}
+
+/* A sorted array is a heap. It need not be one until it is full. */
+static void sort_heap(struct wtri_reservoir *reservoir)
+{
+    qsort(heap_of(reservoir), heap_count(reservoir), sizeof(struct wtri_slow_instance),
+          compare_fastest_first);
+    reservoir->floor = heap_of(reservoir)->duration;
+}
+
+static void replace_top(struct wtri_reservoir *reservoir, struct wtri_slow_instance item)
+{
+    struct wtri_slow_instance *const heap = heap_of(reservoir);
+    const size_t count = heap_count(reservoir);
+    size_t at = 0;
+    for (size_t child = 1; child < count; at = child, child = 2 * at + 1) {
+        if (child + 1 < count)
+            child += heap[child + 1].duration < heap[child].duration;
+        if (heap[child].duration >= item.duration)
+            break;
+        heap[at] = heap[child];
     }
-    struct wtri_instance *const displaced = wtri_min_heap_top(heap);
-    wtri_min_heap_items(heap)[0] = instance;
-    wtri_min_heap_sink(heap, is_faster);
+    heap[at] = item;
+    reservoir->floor = heap->duration;
+}
+
+/* The instance takes the place of the fastest of the slowest, which moves to its stratum. */
+static __attribute__((noinline)) bool add_to_slowest(struct wtri_reservoir *reservoir,
+                                                     const struct wtri_step *end)
+{
+    const struct wtri_slow_instance item = {end->duration, create(reservoir, end)};
+    if (!item.instance)
+        return false;
+    if (has_room(reservoir)) {
+        if (!wtri_buffer_append(&reservoir->slowest, &item, sizeof item, &wtri_libc_allocator)) {
+            discard(reservoir, item.instance);
+            return false;
+        }
+        if (!has_room(reservoir))
+            sort_heap(reservoir);
+        return true;
+    }
+    const struct wtri_slow_instance displaced = *heap_of(reservoir);
+    replace_top(reservoir, item);
     struct wtri_instance **slot;
-    const bool has_memory = draw_slot(reservoir, displaced->duration, &slot);
-    discard(reservoir, slot ? *slot : displaced);
+    const bool has_memory = draw_slot(reservoir, displaced.duration, &slot);
+    discard(reservoir, slot ? *slot : displaced.instance);
     if (slot)
-        *slot = displaced;
+        *slot = displaced.instance;
     return has_memory;
 }
 
 bool wtri_reservoir_add(struct wtri_reservoir *reservoir, const struct wtri_step *end)
 {
-    const uint64_t duration = end->duration;
-    const struct wtri_instance *const least = wtri_min_heap_top(&reservoir->slowest);
     reservoir->count++;
-    if (!least || duration > least->duration || has_room(reservoir)) {
-        struct wtri_instance *const instance = create(reservoir, end);
-        return instance && add_to_slowest(reservoir, instance);
-    }
+    if (WTRI_UNLIKELY(end->duration > reservoir->floor || has_room(reservoir)))
+        return add_to_slowest(reservoir, end);
     struct wtri_instance **slot;
-    if (!draw_slot(reservoir, duration, &slot))
+    if (!draw_slot(reservoir, end->duration, &slot))
         return false;
     if (WTRI_LIKELY(!slot))
         return true;
@@ -116,30 +159,48 @@ static size_t kept_in(const struct wtri_stratum *stratum)
     return wtri_min(stratum->count, WTRI_STRATUM_KEPT);
 }
 
-void wtri_reservoir_shrink(struct wtri_reservoir *reservoir, size_t count)
+static void free_strata(struct wtri_reservoir *reservoir)
 {
-    struct wtri_min_heap *const heap = &reservoir->slowest;
     for (size_t i = 0; reservoir->strata && i < WTRI_STRATA; i++) {
         for (size_t j = 0; j < kept_in(&reservoir->strata[i]); j++)
             wtri_instance_free(reservoir->strata[i].kept[j]);
         free(reservoir->strata[i].kept);
     }
     free(reservoir->strata);
-    while (heap->count > count) {
-        struct wtri_instance *const fastest = wtri_min_heap_top(heap);
-        wtri_min_heap_pop(heap, is_faster);
-        wtri_instance_free(fastest);
-    }
-    *reservoir = (struct wtri_reservoir){reservoir->count, *heap, .shrunk_to = count};
-    for (size_t i = 0; i < heap->count; i++)
-        reservoir->size += ((const struct wtri_instance *)wtri_min_heap_items(heap)[i])->size;
+    reservoir->strata = NULL;
 }
 
-size_t wtri_reservoir_kept(const struct wtri_reservoir *reservoir)
+void wtri_reservoir_shrink(struct wtri_reservoir *reservoir, size_t count)
 {
-    size_t count = reservoir->slowest.count;
-    for (size_t i = 0; reservoir->strata && i < WTRI_STRATA; i++)
-        count += kept_in(&reservoir->strata[i]);
+    struct wtri_slow_instance *const heap = heap_of(reservoir);
+    free_strata(reservoir);
+    reservoir->shrunk_to = count;
+    if (heap_count(reservoir) < count)
+        return;
+    const size_t surplus = heap_count(reservoir) - count;
+    sort_heap(reservoir);
+    for (size_t i = 0; i < surplus; i++)
+        wtri_instance_free(heap[i].instance);
+    reservoir->slowest.size = count * sizeof *heap;
+    memmove(heap, heap + surplus, reservoir->slowest.size);
+    reservoir->floor = heap->duration;
+}
+
+static int compare_ranks(const void *first, const void *second)
+{
+    struct wtri_instance *const a = *(struct wtri_instance *const *)first;
+    struct wtri_instance *const b = *(struct wtri_instance *const *)second;
+    return compare_fastest_first(&(struct wtri_slow_instance){b->duration, b},
+                                 &(struct wtri_slow_instance){a->duration, a});
+}
+
+size_t wtri_reservoir_slowest(const struct wtri_reservoir *reservoir, struct wtri_instance **out,
+                              size_t most)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < heap_count(reservoir); i++)
+        wtri_ranking_insert(out, &count, most, &heap_of(reservoir)[i].instance, sizeof(void *),
+                            compare_ranks);
     return count;
 }
 
@@ -160,8 +221,8 @@ static int compare_slowest_first(const void *first, const void *second)
 void wtri_reservoir_list(const struct wtri_reservoir *reservoir, struct wtri_weighted *out)
 {
     struct wtri_weighted *at = out;
-    for (size_t i = 0; i < reservoir->slowest.count; i++)
-        *at++ = (struct wtri_weighted){wtri_min_heap_items(&reservoir->slowest)[i], 1};
+    for (size_t i = 0; i < heap_count(reservoir); i++)
+        *at++ = (struct wtri_weighted){heap_of(reservoir)[i].instance, 1};
     for (size_t i = 0; reservoir->strata && i < WTRI_STRATA; i++) {
         const struct wtri_stratum *const stratum = &reservoir->strata[i];
         const size_t kept = kept_in(stratum);
@@ -173,6 +234,8 @@ void wtri_reservoir_list(const struct wtri_reservoir *reservoir, struct wtri_wei
 
 void wtri_reservoir_free(struct wtri_reservoir *reservoir)
 {
-    wtri_reservoir_shrink(reservoir, 0);
-    wtri_buffer_free(&reservoir->slowest.storage, &wtri_libc_allocator);
+    free_strata(reservoir);
+    for (size_t i = 0; i < heap_count(reservoir); i++)
+        wtri_instance_free(heap_of(reservoir)[i].instance);
+    wtri_buffer_free(&reservoir->slowest, &wtri_libc_allocator);
 }

@@ -22,9 +22,11 @@ struct wtri_span_type *wtri_span_type_find_or_add(struct wtri_span_types *types,
         &types->by_title, display->title, strlen(display->title) + 1, sizeof *type);
     if (!type)
         return NULL;
+    type->index = type->label ? type->index : types->by_title.count - 1;
     type->label = display->label;
     type->title = (const char *)wtri_table_key(type).at;
     type->is_target = !types->target || is_named(span, types->target);
+    type->is_off_cpu = wtri_span_is_off_cpu(span);
     type->is_pause = wtri_spec_selects("all{stop_the_world}", &span->entry.tracepoint->definition);
     while (types->by_number.size / sizeof(void *) <= display->number)
         if (!wtri_buffer_append(&types->by_number, &(void *){NULL}, sizeof(void *),

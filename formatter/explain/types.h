@@ -7,7 +7,9 @@
 
 struct wtri_span_type {
     const char *label, *title; /* as in wtri_display_name */
+    size_t index;              /* in order of appearance */
     bool is_target;            /* it is to be explained */
+    bool is_off_cpu;           /* see wtri_span_is_off_cpu */
     bool is_pause;             /* it stops the whole process, as a collection does */
 
     /* From the first pass. */

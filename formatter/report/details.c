@@ -7,24 +7,13 @@ static bool append(struct wtri_buffer *pointers, const void *pointer)
     return wtri_buffer_append(pointers, &pointer, sizeof pointer, &wtri_libc_allocator);
 }
 
-static int compare_slowest_first(const void *first, const void *second)
-{
-    const struct wtri_instance *const a = *(struct wtri_instance *const *)first;
-    const struct wtri_instance *const b = *(struct wtri_instance *const *)second;
-    if (a->duration != b->duration)
-        return a->duration > b->duration ? -1 : 1;
-    return (a->number > b->number) - (a->number < b->number);
-}
-
 static bool choose_excerpts(struct wtri_span_details *details, struct wtri_span_detail *detail,
-                            const struct wtri_min_heap *kept)
+                            const struct wtri_reservoir *kept)
 {
     struct wtri_instance *slowest[WTRI_SLOWEST_ALWAYS_KEPT];
     const size_t most = details->count <= WTRI_LEADING_DETAILS ? WTRI_COUNT(detail->excerpts)
                                                                : WTRI_FEWER_INSTANCES;
-    for (size_t i = 0; i < kept->count; i++)
-        wtri_ranking_insert(slowest, &detail->excerpt_count, most, &wtri_min_heap_items(kept)[i],
-                            sizeof(void *), compare_slowest_first);
+    detail->excerpt_count = wtri_reservoir_slowest(kept, slowest, most);
     for (size_t i = 0; i < detail->excerpt_count; i++) {
         detail->excerpts[i].instance = slowest[i];
         if (!append(&details->excerpts, &detail->excerpts[i]) ||
@@ -104,9 +93,8 @@ bool wtri_span_details_choose(struct wtri_span_details *details, const struct wt
         detail->rank = (size_t)(at - stats->spans.sorted);
         wtri_heat_map_fit(&detail->heat_map, row->durations.min, row->durations.max);
         /* A thread's idle time has no cause to be found, and its waits are in the other spans. */
-        if (type->total > 0 &&
-            !(choose_excerpts(details, detail, &type->instances->picked.slowest) &&
-              choose_compared(details, detail, type, &room)))
+        if (!type->is_off_cpu && !(choose_excerpts(details, detail, &type->instances->picked) &&
+                                   choose_compared(details, detail, type, &room)))
             return false;
     }
     sort_distinct(&details->instances, compare_instances);

@@ -124,8 +124,8 @@ static __attribute__((noinline)) int keep(struct wtri_excerpts *excerpts, struct
  * An enclosing excerpt has seen all that the inner one has, so its floor is no lower. An event
  * weighs as much as the silence before it.
  */
-static int add_inside(struct wtri_excerpts *excerpts, struct wtri_excerpt *excerpt,
-                      const struct wtri_step *step, uint64_t weight)
+static inline int add_inside(struct wtri_excerpts *excerpts, struct wtri_excerpt *excerpt,
+                             const struct wtri_step *step, uint64_t weight)
 {
     const bool is_event = step->kind == WTRI_STEP_OTHER;
     int error = 0;
@@ -172,15 +172,27 @@ static __attribute__((noinline)) int add_elsewhere(struct wtri_excerpts *excerpt
     return excerpts->places->error;
 }
 
+/* The innermost open excerpt on the track, or NULL. */
+static inline struct wtri_excerpt *innermost_on(struct wtri_excerpts *excerpts,
+                                                const struct wtri_track *track)
+{
+    if (track != excerpts->cached_track) {
+        struct wtri_excerpt *const *const found =
+            wtri_table_find(&excerpts->innermost, &track, sizeof(void *));
+        excerpts->cached_track = track;
+        excerpts->cached = found ? *found : NULL;
+    }
+    return excerpts->cached;
+}
+
 /* Gives a span, wait or event to the excerpts that it may be in, or beside. */
-static int add(struct wtri_excerpts *excerpts, const struct wtri_step *step)
+WTRI_INLINE int add(struct wtri_excerpts *excerpts, const struct wtri_step *step)
 {
     const int64_t start = start_of(step);
     const uint64_t weight =
         1 + time_between(step->kind == WTRI_STEP_OTHER ? step->track->time : start, step->time);
-    struct wtri_excerpt *const *const innermost =
-        wtri_table_find(&excerpts->innermost, &step->track, sizeof(void *));
-    int error = innermost ? add_inside(excerpts, *innermost, step, weight) : 0;
+    struct wtri_excerpt *const innermost = innermost_on(excerpts, step->track);
+    int error = innermost ? add_inside(excerpts, innermost, step, weight) : 0;
     for (struct wtri_excerpt *at = excerpts->open; at && weight >= least_weight(at) && !error;
          at = at->next)
         error = at->track == step->track ? 0 : add_elsewhere(excerpts, at, step);
@@ -190,7 +202,7 @@ static int add(struct wtri_excerpts *excerpts, const struct wtri_step *step)
     return error;
 }
 
-static int open_excerpt(struct wtri_excerpts *excerpts, const struct wtri_track *track)
+int wtri_excerpts_open(struct wtri_excerpts *excerpts, const struct wtri_track *track)
 {
     struct wtri_excerpt *const excerpt = excerpts->wanted[excerpts->begun++];
     struct wtri_excerpt **const innermost =
@@ -200,6 +212,7 @@ static int open_excerpt(struct wtri_excerpts *excerpts, const struct wtri_track 
     excerpt->track = track;
     excerpt->enclosing = *innermost;
     *innermost = excerpt;
+    excerpts->cached_track = NULL;
     const struct wtri_span *outer = track->innermost->outer;
     for (size_t i = 0; outer && i < WTRI_EXCERPT_OUTER; outer = outer->outer)
         excerpt->outer[i++] = outer->info->display->title;
@@ -211,15 +224,14 @@ static int open_excerpt(struct wtri_excerpts *excerpts, const struct wtri_track 
     return 0;
 }
 
-/* Does nothing unless the span is the instance of an excerpt. */
-static void close_excerpt(struct wtri_excerpts *excerpts, const struct wtri_step *step)
+static __attribute__((noinline)) void close_excerpt(struct wtri_excerpts *excerpts,
+                                                    const struct wtri_step *step)
 {
     const struct wtri_span *const span = step->track->innermost;
     struct wtri_excerpt **const innermost =
         wtri_table_find(&excerpts->innermost, &step->track, sizeof(void *));
-    if (WTRI_LIKELY(!innermost || (*innermost)->instance->number != span->number))
-        return;
     struct wtri_excerpt *const excerpt = *innermost;
+    excerpts->cached_track = NULL;
     describe(excerpts, &excerpt->own, step, 0);
     render(excerpt->entry, sizeof excerpt->entry, &span->entry, NULL);
     render(excerpt->exit, sizeof excerpt->exit, step->record, NULL);
@@ -237,29 +249,20 @@ static void close_excerpt(struct wtri_excerpts *excerpts, const struct wtri_step
     excerpts->closed = excerpt;
 }
 
-int wtri_excerpts_step(struct wtri_excerpts *excerpts, const struct wtri_step *step)
+int wtri_excerpts_add(struct wtri_excerpts *excerpts, const struct wtri_step *step)
 {
     const struct wtri_span *const span = step->track->innermost;
-    switch (step->kind) {
-    case WTRI_STEP_BEGIN:
-        return WTRI_UNLIKELY(excerpts->begun < excerpts->wanted_count &&
-                             excerpts->wanted[excerpts->begun]->instance->number == span->number)
-                   ? open_excerpt(excerpts, step->track)
-                   : 0;
-    case WTRI_STEP_END:
-    case WTRI_STEP_CUT:
-        close_excerpt(excerpts, step);
+    if (step->kind == WTRI_STEP_END || step->kind == WTRI_STEP_CUT) {
+        const struct wtri_excerpt *const innermost = innermost_on(excerpts, step->track);
+        if (WTRI_UNLIKELY(innermost && innermost->instance->number == span->number))
+            close_excerpt(excerpts, step);
         return wtri_span_is_off_cpu(span) ? 0 : add(excerpts, step);
-    case WTRI_STEP_WAIT:
-        return span && !wtri_span_is_off_cpu(span) ? add(excerpts, step) : 0;
-    case WTRI_STEP_OTHER:
-        return excerpts->open && (step->info->role == WTRI_ROLE_EVENT ||
-                                  step->info->role == WTRI_ROLE_KERNEL_EVENT)
-                   ? add(excerpts, step)
-                   : 0;
-    default:
-        return 0;
     }
+    const bool is_wait = step->kind == WTRI_STEP_WAIT && span && !wtri_span_is_off_cpu(span);
+    const bool is_event =
+        step->kind == WTRI_STEP_OTHER &&
+        (step->info->role == WTRI_ROLE_EVENT || step->info->role == WTRI_ROLE_KERNEL_EVENT);
+    return is_wait || (is_event && excerpts->open) ? add(excerpts, step) : 0;
 }
 
 static int compare_marks(const void *first, const void *second)

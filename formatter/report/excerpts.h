@@ -65,14 +65,28 @@ struct wtri_excerpts {
     struct wtri_places *places;
 
     size_t begun;
-    uint64_t marks;              /* so far */
-    struct wtri_table innermost; /* from a track to its innermost open excerpt */
+    uint64_t marks;                        /* so far */
+    struct wtri_table innermost;           /* from a track to its innermost open excerpt */
+    const struct wtri_track *cached_track; /* the latest look-up in that table, or NULL */
+    struct wtri_excerpt *cached;
     struct wtri_excerpt *open;   /* shortest first */
     struct wtri_excerpt *closed; /* latest first */
 };
 
+int wtri_excerpts_open(struct wtri_excerpts *excerpts, const struct wtri_track *track);
+int wtri_excerpts_add(struct wtri_excerpts *excerpts, const struct wtri_step *step);
+
 /* Returns 0 or a negative errno. Names point into the engine. */
-int wtri_excerpts_step(struct wtri_excerpts *excerpts, const struct wtri_step *step);
+static inline int wtri_excerpts_step(struct wtri_excerpts *excerpts, const struct wtri_step *step)
+{
+    if (step->kind != WTRI_STEP_BEGIN)
+        return wtri_excerpts_add(excerpts, step);
+    return WTRI_UNLIKELY(excerpts->begun < excerpts->wanted_count &&
+                         excerpts->wanted[excerpts->begun]->instance->number ==
+                             step->track->innermost->number)
+               ? wtri_excerpts_open(excerpts, step->track)
+               : 0;
+}
 
 /* Sorts all marks by their start. Call it after the pass. */
 void wtri_excerpts_finish(struct wtri_excerpts *excerpts);

@@ -14,7 +14,7 @@ struct wtri_heat_map {
     unsigned shift; /* the logarithm of the bins in a row */
     size_t first;   /* how many rows of that height lie below the lowest */
     size_t rows;
-    uint64_t counts[WTRI_HEAT_ROWS][WTRI_TIME_COLUMNS];
+    uint64_t counts[WTRI_TIME_COLUMNS][WTRI_HEAT_ROWS];
 };
 
 static inline size_t wtri_heat_bin(uint64_t duration)
@@ -45,8 +45,8 @@ static inline double wtri_heat_row_start(const struct wtri_heat_map *map, size_t
 
 static inline void wtri_heat_map_add(struct wtri_heat_map *map, size_t column, uint64_t duration)
 {
-    map->counts[wtri_min((wtri_heat_bin(duration) >> map->shift) - map->first, map->rows - 1)]
-               [column]++;
+    const size_t row = (wtri_heat_bin(duration) >> map->shift) - map->first;
+    map->counts[column][wtri_min(row, map->rows - 1)]++;
 }
 
 #endif

@@ -63,10 +63,15 @@ static inline const struct outlets *outlets_of(struct wtri_overview *overview,
     return outlets;
 }
 
-static inline int chart_record(struct wtri_overview *overview, const struct wtri_step *step)
+/* The slice chooses what is charted. What explains that may be anywhere in the trace. */
+WTRI_INLINE int chart_record(struct wtri_overview *overview, const struct wtri_step *step)
 {
+    if (!step->record || (overview->slice && !wtri_slice_has(overview->slice, step->record)))
+        return 0;
     const struct outlets *const outlets = outlets_of(overview, step->info);
-    const size_t column = wtri_time_column(&overview->axis, step->time);
+    if (WTRI_UNLIKELY(!wtri_time_axis_is_at(&overview->axis, step->time)))
+        wtri_time_axis_move(&overview->axis, step->time);
+    const size_t column = overview->axis.column;
     if (WTRI_UNLIKELY(step->kind == WTRI_STEP_LOSS))
         overview->lost[column] += step->record->lost;
     else
@@ -83,6 +88,8 @@ static inline int chart_record(struct wtri_overview *overview, const struct wtri
 
 static inline int chart_span(struct wtri_overview *overview, const struct wtri_step *end)
 {
+    if (overview->slice && !wtri_census_includes(&overview->study.census, end))
+        return 0;
     const struct wtri_span *const span = end->track->innermost;
     struct wtri_span_detail *const detail = outlets_of(overview, span->info)->detail;
     if (detail)
@@ -91,23 +98,41 @@ static inline int chart_span(struct wtri_overview *overview, const struct wtri_s
     return wtri_flame_add_span(&overview->flame, end);
 }
 
-/* The slice chooses what is charted. What explains that may be anywhere in the trace. */
 static int handle_second(const struct wtri_step *step, void *user)
 {
     struct wtri_overview *const overview = user;
-    struct wtri_slice *const slice = overview->slice;
     struct wtri_breakdown *const breakdown = &overview->breakdown;
-    int error = wtri_threads_add(step, &overview->threads);
-    if (!error && step->record && (!slice || wtri_slice_has(slice, step->record)))
-        error = chart_record(overview, step);
-    if (!error && step->kind == WTRI_STEP_END &&
-        (!slice || wtri_census_includes(&overview->study.census, step)))
+    int error = chart_record(overview, step);
+    if (!error && overview->follows_threads)
+        error = wtri_threads_add(step, &overview->threads);
+    if (!error && step->kind == WTRI_STEP_END)
         error = chart_span(overview, step);
     if (!error)
         error = wtri_excerpts_step(&overview->excerpts, step);
     if (!error && breakdown->ended < breakdown->wanted_count)
         error = wtri_breakdown_step(step, breakdown);
     return error < 0 ? error : 0;
+}
+
+static bool has_tracepoint(const struct wtri_stats *stats, const char *label)
+{
+    for (const void *const *at = stats->tracepoints.sorted; *at; at++)
+        if (strcmp(((const struct wtri_tracepoint_row *)*at)->display->label, label) == 0)
+            return true;
+    return false;
+}
+
+/* There is nothing to see of the threads if the trace has spans, and all have ended in peace. */
+static bool has_ended_well(const struct wtri_overview *overview)
+{
+    bool has_spans = false;
+    for (const struct wtri_span_type *type = wtri_table_first(&overview->study.types.by_title);
+         type; type = wtri_table_next(type)) {
+        if (type->cut > 0 && !type->is_off_cpu)
+            return false;
+        has_spans |= !type->is_off_cpu;
+    }
+    return has_spans && !overview->slice && !has_tracepoint(&overview->stats, "wtr.crash");
 }
 
 static bool prepare_second_pass(struct wtri_overview *overview, const wtr_reader *reader)
@@ -117,9 +142,10 @@ static bool prepare_second_pass(struct wtri_overview *overview, const wtr_reader
     struct wtri_span_details *const details = &overview->details;
     if (!wtri_span_details_choose(details, stats, study))
         return false;
-    overview->axis = wtri_time_axis_over(stats->start, wtri_stats_duration(stats));
+    overview->axis = (struct wtri_time_axis){stats->start, .duration = wtri_stats_duration(stats)};
     overview->ring_loads = (struct wtri_ring_loads){.start = stats->start, .end = stats->end};
     overview->threads = (struct wtri_threads){reader, .records = LAST_RECORDS};
+    overview->follows_threads = !has_ended_well(overview);
     overview->flame.symbols = &study->places.symbols;
     overview->excerpts =
         (struct wtri_excerpts){(struct wtri_excerpt **)details->excerpts.bytes,
@@ -142,24 +168,18 @@ static bool prepare_second_pass(struct wtri_overview *overview, const wtr_reader
     return true;
 }
 
-static bool has_stuck_record(const struct wtri_stats *stats)
-{
-    for (const void *const *at = stats->tracepoints.sorted; *at; at++)
-        if (strcmp(((const struct wtri_tracepoint_row *)*at)->display->label, "wtr.stuck") == 0)
-            return true;
-    return false;
-}
-
 /* The view of threads needs the open spans, so it comes before the engine cuts them. */
 static int finish_second_pass(struct wtri_overview *overview)
 {
     struct wtri_spans *const spans = &overview->second_pass;
     struct wtri_study *const study = &overview->study;
-    int error =
-        spans->error ? spans->error : wtri_threads_finish(&overview->threads, spans, INT64_MAX);
+    int error = spans->error;
+    if (!error && overview->follows_threads)
+        error = wtri_threads_finish(&overview->threads, spans, INT64_MAX);
     if (!error)
         error = wtri_ending_describe(&overview->ending, &overview->threads, &study->types,
-                                     &study->places.symbols, has_stuck_record(&overview->stats));
+                                     &study->places.symbols,
+                                     has_tracepoint(&overview->stats, "wtr.stuck"));
     if (error || (error = wtri_spans_finish(spans)) ||
         (error = wtri_flame_finish(&overview->flame)) ||
         (error = wtri_ring_loads_finish(&overview->ring_loads)))

@@ -35,6 +35,7 @@ struct wtri_overview {
     struct wtri_breakdown breakdown;
     struct wtri_excerpts excerpts;
     struct wtri_threads threads;
+    bool follows_threads;
     struct wtri_spans second_pass;
 };
 

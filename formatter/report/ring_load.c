@@ -1,7 +1,5 @@
 #include "report/ring_load.h"
 
-#include "spans/stats.h"
-
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -37,8 +35,8 @@ int wtri_ring_loads_finish(struct wtri_ring_loads *loads)
     return 0;
 }
 
-static __attribute__((noinline)) struct wtri_ring_load *get_load(struct wtri_ring_loads *loads,
-                                                                 const struct wtri_track *stream)
+static struct wtri_ring_load *get_load(struct wtri_ring_loads *loads,
+                                       const struct wtri_track *stream)
 {
     const uint64_t key[] = {(uintptr_t)stream->process, stream->id};
     struct wtri_ring_load *load = wtri_table_find(&loads->streams, key, sizeof key);
@@ -53,27 +51,21 @@ static __attribute__((noinline)) struct wtri_ring_load *get_load(struct wtri_rin
     return load;
 }
 
-int wtri_ring_loads_add(struct wtri_ring_loads *loads, const struct wtri_step *step, size_t rank)
+int wtri_ring_loads_add_slow(struct wtri_ring_loads *loads, const struct wtri_step *step,
+                             size_t rank)
 {
-    const struct wtri_track *const stream = step->stream;
-    struct wtri_ring_load *load = loads->latest;
-    if (!load || load->stream != stream->id || load->process != stream->process)
-        load = loads->latest = get_load(loads, stream);
-    if (WTRI_UNLIKELY(!load))
+    struct wtri_ring_load *const load = loads->latest = get_load(loads, step->stream);
+    if (!load)
         return -ENOMEM;
-    if (WTRI_UNLIKELY(step->kind == WTRI_STEP_LOSS)) {
+    if (step->kind == WTRI_STEP_LOSS) {
         /* A ring that has wrapped begins with a loss, and how long that took is unknown. */
         load->since = load->records == 0 ? step->time : load->since;
         load->lost += load->records == 0 ? 0 : step->record->lost;
         return 0;
     }
-    /* A thread often gets its name after its first records. */
-    if (WTRI_UNLIKELY((load->records & (load->records + 1)) == 0))
-        (void)snprintf(load->thread, sizeof load->thread, "%s", stream->name);
-    const uint64_t size = wtri_record_size(step->record);
-    load->records++;
-    load->bytes += size;
-    load->bytes_of[rank] += size;
+    if (wtri_ring_load_needs_name(load))
+        (void)snprintf(load->thread, sizeof load->thread, "%s", step->stream->name);
+    wtri_ring_load_count(load, step->record, rank);
     return 0;
 }
 

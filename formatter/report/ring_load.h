@@ -5,7 +5,7 @@
 #ifndef WTRI_REPORT_RING_LOAD_H
 #define WTRI_REPORT_RING_LOAD_H
 
-#include "common/spans/spans.h"
+#include "spans/stats.h"
 
 enum {
     WTRI_BUSIEST_TRACEPOINTS = 64,
@@ -31,9 +31,38 @@ struct wtri_ring_loads {
     size_t count;
 };
 
-/* `rank` is that of the record's tracepoint, up to WTRI_BUSIEST_TRACEPOINTS. These return 0 or
- * -ENOMEM. */
-int wtri_ring_loads_add(struct wtri_ring_loads *loads, const struct wtri_step *step, size_t rank);
+/* A thread often gets its name after its first records, so it is read at each power of two. */
+static inline bool wtri_ring_load_needs_name(const struct wtri_ring_load *load)
+{
+    return (load->records & (load->records + 1)) == 0;
+}
+
+static inline void wtri_ring_load_count(struct wtri_ring_load *load, const wtr_record *record,
+                                        size_t rank)
+{
+    const uint64_t size = wtri_record_size(record);
+    load->records++;
+    load->bytes += size;
+    load->bytes_of[rank] += size;
+}
+
+int wtri_ring_loads_add_slow(struct wtri_ring_loads *loads, const struct wtri_step *step,
+                             size_t rank);
+
+/* `rank` is that of the record's tracepoint, up to WTRI_BUSIEST_TRACEPOINTS. Returns 0 or -ENOMEM.
+ */
+static inline int wtri_ring_loads_add(struct wtri_ring_loads *loads, const struct wtri_step *step,
+                                      size_t rank)
+{
+    struct wtri_ring_load *const load = loads->latest;
+    if (!load || load->stream != step->stream->id || load->process != step->stream->process ||
+        step->kind == WTRI_STEP_LOSS || wtri_ring_load_needs_name(load))
+        return wtri_ring_loads_add_slow(loads, step, rank);
+    wtri_ring_load_count(load, step->record, rank);
+    return 0;
+}
+
+/* Returns 0 or -ENOMEM. */
 int wtri_ring_loads_finish(struct wtri_ring_loads *loads);
 
 /* The bytes per second of some of a stream's bytes, with its lost records made up for. */

@@ -48,7 +48,7 @@ static void put_heat_map(struct wtri_text *out, const struct wtri_heat_map *map)
     wtri_text_string(out, "],\"cells\":[");
     const char *before = "";
     for (size_t cell = 0, skipped = 0; cell < map->rows * WTRI_TIME_COLUMNS; cell++) {
-        const uint64_t count = map->counts[cell / WTRI_TIME_COLUMNS][cell % WTRI_TIME_COLUMNS];
+        const uint64_t count = map->counts[cell % WTRI_TIME_COLUMNS][cell / WTRI_TIME_COLUMNS];
         if (count == 0) {
             skipped++;
             continue;

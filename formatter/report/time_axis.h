@@ -11,22 +11,27 @@ enum {
 struct wtri_time_axis {
     int64_t start;
     uint64_t duration;
-    double scale; /* columns per nanosecond */
+
+    /* A column and its times. Records come in order, so it is nearly always the next one's too. */
+    size_t column;
+    uint64_t from, width;
 };
 
-static inline struct wtri_time_axis wtri_time_axis_over(int64_t start, uint64_t duration)
+/* A time beyond either end is in the column at that end. */
+size_t wtri_time_column_slow(const struct wtri_time_axis *axis, int64_t time);
+
+/* Makes the time's column the one that is quick to find. */
+void wtri_time_axis_move(struct wtri_time_axis *axis, int64_t time);
+
+static inline bool wtri_time_axis_is_at(const struct wtri_time_axis *axis, int64_t time)
 {
-    return (struct wtri_time_axis){start, duration,
-                                   WTRI_TIME_COLUMNS / (double)wtri_max(duration, 1)};
+    return (uint64_t)time - axis->from < axis->width;
 }
 
-/* A time beyond either end is in the column at that end. */
 static inline size_t wtri_time_column(const struct wtri_time_axis *axis, int64_t time)
 {
-    const uint64_t offset = time > axis->start ? (uint64_t)time - (uint64_t)axis->start : 0;
-    return offset < axis->duration
-               ? wtri_min((size_t)((double)offset * axis->scale), WTRI_TIME_COLUMNS - 1)
-               : WTRI_TIME_COLUMNS - 1;
+    return WTRI_LIKELY(wtri_time_axis_is_at(axis, time)) ? axis->column
+                                                         : wtri_time_column_slow(axis, time);
 }
 
 #endif

@@ -216,7 +216,8 @@ static bool add_own_record(struct wtri_threads *threads, struct wtri_thread_view
     if (is_crash && !keep_crash(threads, view, step->record))
         return false;
     /* A snap's own records come after the crash, and its counts would push out all else. */
-    const bool is_builtin = strcmp(definition->component, "wtr") == 0;
+    const bool is_builtin =
+        *definition->component == 'w' && strcmp(definition->component, "wtr") == 0;
     view->went_on |= view->crash && !is_builtin;
     return (is_builtin && strcmp(definition->name, "count") == 0) ||
            keep_as_last(threads, view, step->record);

@@ -3,9 +3,13 @@
 
 const LEAST_RUN = 4; // this many of one name in a row share a line, until that is opened
 
-/** @param {Place} place */
-function describePlace(place) {
-    return place.stack?.length ? place.stack.join(" < ") : (place.function ?? "");
+/**
+ * The stack as far as the program's own function, with all of it as a tooltip.
+ * @param {Place} place
+ */
+function describePlace({ function: own = "", stack = [] }) {
+    const shown = stack.slice(0, stack.indexOf(own) + 1);
+    return html("span", { title: stack.join("\n") || null }, recorded(shown.join(" < ") || own));
 }
 
 /**
@@ -34,7 +38,7 @@ function waterfallBar(instance, mark) {
 function waterfallLine(instance, marks, count = null) {
     const [first] = marks;
     const total = marks.reduce((sum, mark) => sum + mark.duration, 0);
-    const text = first.kind === "wait" ? describePlace(first) : first.text;
+    const text = first.kind === "wait" ? describePlace(first) : recorded(first.text);
     const name = first.kind === "wait" ? `off CPU, ${first.name}` : recorded(first.name);
     return html(
         "tr",
@@ -45,12 +49,7 @@ function waterfallLine(instance, marks, count = null) {
             name,
             count,
             " ",
-            html(
-                "span",
-                { class: "arguments" },
-                recorded(text),
-                first.kind === "unfinished" && " (no exit)",
-            ),
+            html("span", { class: "arguments" }, text, first.kind === "unfinished" && " (no exit)"),
         ),
         html("td", {}, `${first.start < 0 ? "−" : ""}${formatTick(Math.abs(first.start))}`),
         html("td", {}, first.kind !== "event" && figure(total, formatDuration)),
@@ -174,6 +173,21 @@ function waterfall(span, instance) {
     );
 }
 
+/**
+ * This counts every span, also those that are too short to draw.
+ * @param {Instance} instance
+ */
+function overlapNote(instance) {
+    const shares = instance.overlaps.flatMap(({ span, time }, index) => [
+        index > 0 && ", ",
+        recorded(span),
+        ` ${formatShare(time / instance.duration)}`,
+    ]);
+    return (
+        shares.length > 0 && html("p", { id: "overlaps" }, "Open elsewhere during it: ", ...shares)
+    );
+}
+
 /** @param {Instance} instance */
 function waterfallLimits(instance) {
     const { inside, events, elsewhere } = instance;
@@ -218,8 +232,7 @@ function timeTables(instance) {
         {
             label: "Function",
             isText: true,
-            cell: (part) =>
-                html("span", { title: describePlace(part) }, recorded(part.function ?? "")),
+            cell: describePlace,
         },
         stateColumn,
         numberColumn("Stacks", (part) => part.count, formatCount),
@@ -234,15 +247,6 @@ function timeTables(instance) {
             card(
                 "What samples and stacks show",
                 table("Time by function", places, instance.places),
-            ),
-        instance.overlaps.length > 0 &&
-            card(
-                "Open elsewhere meanwhile",
-                table(
-                    "Spans that were open elsewhere",
-                    [spanColumn, timeColumn(instance)],
-                    instance.overlaps,
-                ),
             ),
     );
 }
@@ -278,6 +282,7 @@ function instanceView(span, instance, index) {
             { class: "card" },
             lines.length > 0 && html("dl", { class: "findings" }, ...lines),
             waterfall(span, instance),
+            overlapNote(instance),
             waterfallLimits(instance),
         ),
         timeTables(instance),

@@ -5,7 +5,7 @@ function leftOutItems() {
     const spans = data.spans.rows.filter((span) => span.count > 0).length;
     const details = data.details.rows;
     const unexplained = details.filter(
-        (detail) => !detail.explanation && data.spans.rows[detail.span]?.name !== "perf.off_cpu",
+        (detail) => !detail.explanation && data.spans.rows[detail.span]?.name !== OFF_CPU,
     ).length;
     const unpicked = data.trees.rows.reduce((sum, tree) => sum + tree.samples - tree.picked, 0);
     /** @type {[count: number, what: string][]} */

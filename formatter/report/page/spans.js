@@ -2,13 +2,14 @@
 "use strict";
 
 const EXPLANATION_HEADING_WIDTH = 12;
+const OFF_CPU = "perf.off_cpu";
 
 /** There must be a span. A thread's idle time is not what a reader comes for. */
 function chosenSpan() {
     const name = stateOf("span");
     return (
         data.spans.rows.find((span) => span.name === name) ??
-        data.spans.rows.find((span) => span.name !== "perf.off_cpu") ??
+        data.spans.rows.find((span) => span.name !== OFF_CPU) ??
         data.spans.rows[0]
     );
 }
@@ -186,6 +187,12 @@ function showChosenSpan() {
                 note("No entry of this span has its exit in the trace, so there are no durations."),
             ),
         );
+        return;
+    }
+    if (span.name === OFF_CPU) {
+        const about =
+            "These are the stretches in which any thread, an idle one too, was off its CPU. The answers and waterfalls of the other spans have those that fell inside them.";
+        show("span", title, note(about), latencyCharts(span, detail));
         return;
     }
     show(

@@ -47,6 +47,17 @@ static void put_sample_fields(const struct wtri_sample *sample, struct wtri_text
     wtri_text_string(out, sample->is_exact ? " exact=1" : " exact=0");
 }
 
+/* The last field is the call chain, whose addresses give way to its names. */
+static void put_event_fields(const wtr_record *record, bool has_stack, struct wtri_text *out)
+{
+    const size_t start = out->size;
+    wtri_record_render(record, out);
+    if (has_stack && out->size < out->capacity) {
+        const char *const space = memrchr(out->bytes + start, ' ', out->size - start);
+        out->size = space ? (size_t)(space - out->bytes) : start;
+    }
+}
+
 void wtri_event_render(const struct wtri_printer *printer, const wtr_record *record,
                        struct wtri_text *out)
 {
@@ -56,10 +67,10 @@ void wtri_event_render(const struct wtri_printer *printer, const wtr_record *rec
     if (record->tracepoint->is_backtrace) {
         wtri_record_render(record, out);
     } else if (!put_crash_fields(record, out)) {
-        if (has_stack)
+        if (has_stack && record->tracepoint->definition.kind == WTR_KIND_SAMPLE)
             put_sample_fields(&stack, out);
         else if (!style || !wtri_kernel_style_render(style, record, out))
-            wtri_record_render(record, out);
+            put_event_fields(record, has_stack, out);
     }
     for (size_t i = 0; has_stack && i < stack.depth; i++) {
         const struct wtri_frame frame = wtri_frame_of(printer->context.history, record, &stack, i);

@@ -74,8 +74,8 @@ unsigned wtri_printer_track_depth(struct wtri_printer *printer, const wtr_record
 static inline bool wtri_has_stack(const struct wtri_tracepoint *tracepoint)
 {
     return tracepoint->is_backtrace ||
-           (tracepoint->event.fields && (tracepoint->definition.kind == WTR_KIND_SAMPLE ||
-                                         wtri_is_crash(&tracepoint->definition)));
+           (tracepoint->event.fields &&
+            (tracepoint->definition.kind == WTR_KIND_SAMPLE || tracepoint->definition.has_chain));
 }
 
 /* Whether its records' text is that of event_text.h. */

@@ -6,6 +6,11 @@
 #include <errno.h>
 #include <inttypes.h>
 
+enum {
+    STACK_COPY_MIN = 1 << 10,
+    STACK_COPY_MAX = 63 << 10 /* the size of the kernel's record has 16 bits */
+};
+
 static struct wtri_str before(struct wtri_str str, const char *end)
 {
     str.size = (size_t)(end - str.text);
@@ -89,6 +94,39 @@ static int look_up(struct wtri_str name, struct wtri_sample_option *out)
     return 0;
 }
 
+/* Returns what follows `dwarf`, which is nothing or begins with '='; or a NULL text. */
+static struct wtri_str after_dwarf(struct wtri_str item)
+{
+    const char *const equals = memchr(item.text, '=', item.size);
+    const struct wtri_str word = equals ? before(item, equals) : item;
+    return wtri_str_is(word, "dwarf") ? wtri_str_after(item, word.size) : (struct wtri_str){0};
+}
+
+static bool is_chain(struct wtri_str item)
+{
+    return wtri_str_is(item, "callchain") || after_dwarf(item).text;
+}
+
+/* `dwarf` is a kind of `callchain`, so it stays if both are given. */
+static int parse_chain(struct wtri_str item, struct wtri_chain_option *out)
+{
+    const struct wtri_str rest = after_dwarf(item);
+    uint64_t size = rest.text ? WTRI_DEFAULT_STACK_COPY : out->stack_copy;
+    if (rest.size > 0 &&
+        wtri_option_parse_size(wtri_str_after(rest, 1), STACK_COPY_MIN, STACK_COPY_MAX, &size))
+        return -EINVAL;
+    out->stack_copy = (uint32_t)wtri_round_up(size, 1 << 10);
+    out->is_wanted = true;
+    return 0;
+}
+
+/* An assignment might copy the padding too, which must stay zeros. */
+static void set_chain(struct wtri_chain_option *to, struct wtri_chain_option chain)
+{
+    to->stack_copy = chain.stack_copy;
+    to->is_wanted = chain.is_wanted;
+}
+
 /* Replaces an earlier event of the same name. Returns the event's index, or a negative errno. */
 static int add_sampled(struct wtri_perf_options *sources, struct wtri_str item)
 {
@@ -115,7 +153,7 @@ int wtri_perf_options_add_sampled(struct wtri_perf_options *sources, struct wtri
 {
     const struct wtri_str whole = list;
     unsigned added = 0;
-    bool has_chain = false;
+    struct wtri_chain_option chain = {0};
     if (wtri_str_is(list, "none")) {
         memset(sources->sampled, 0, sizeof sources->sampled);
         sources->sampled_count = 0;
@@ -124,8 +162,9 @@ int wtri_perf_options_add_sampled(struct wtri_perf_options *sources, struct wtri
     for (struct wtri_str item; list.size > 0;) {
         if (wtri_option_next(&list, &item))
             return -EINVAL;
-        if (wtri_str_is(item, "callchain")) {
-            has_chain = true;
+        if (is_chain(item)) {
+            if (parse_chain(item, &chain))
+                return -EINVAL;
             continue;
         }
         const int index = add_sampled(sources, item);
@@ -134,7 +173,8 @@ int wtri_perf_options_add_sampled(struct wtri_perf_options *sources, struct wtri
         added |= 1U << index;
     }
     for (size_t i = 0; i < sources->sampled_count; i++)
-        sources->sampled[i].has_chain |= has_chain && (added >> i & 1);
+        if (added >> i & 1)
+            set_chain(&sources->sampled[i].chain, chain);
     return added ? 0 : wtri_option_fail(whole, "an event is missing, as in {cpu-clock,callchain}");
 }
 
@@ -151,10 +191,12 @@ static bool is_label(struct wtri_str str)
     return colons == 1;
 }
 
+/* Replaces an earlier event with the same label. Returns its index, or a negative errno. */
 static int add_traced(struct wtri_perf_options *sources, struct wtri_str label,
                       struct wtri_str filter)
 {
-    struct wtri_kernel_option traced = {"", ""};
+    struct wtri_kernel_option traced;
+    memset(&traced, 0, sizeof traced);
     if (!is_label(label))
         return wtri_option_fail(label, "a kernel event is SYSTEM:EVENT, as in sched:sched_switch");
     if (label.size >= sizeof traced.label)
@@ -168,16 +210,30 @@ static int add_traced(struct wtri_perf_options *sources, struct wtri_str label,
         index++;
     if (index == WTRI_TRACED_MAX)
         return wtri_option_fail(label, "at most %d kernel events can be traced", WTRI_TRACED_MAX);
-    sources->traced[index] = traced;
+    memcpy(&sources->traced[index], &traced, sizeof traced);
     sources->traced_count = wtri_max(sources->traced_count, index + 1);
-    /* A thread's own sched_switch tells only when it leaves. */
-    sources->has_switches |= strcmp(traced.label, "sched:sched_switch") == 0;
-    return 0;
+    return (int)index;
 }
 
-static bool is_event(struct wtri_str item)
+/* Takes the filter that follows an event, if any. It may have commas, so it is all but a chain. */
+static int take_filter(struct wtri_str *list, struct wtri_str *filter)
 {
-    return is_label(item) || wtri_str_is(item, "switches") || wtri_str_is(item, "callchain");
+    struct wtri_str rest = *list;
+    struct wtri_str next;
+    if (wtri_option_next(&rest, &next))
+        return -EINVAL;
+    const char *const comma = memrchr(list->text, ',', list->size);
+    if (is_label(next) || wtri_str_is(next, "switches") || is_chain(next)) {
+        *filter = before(*list, list->text);
+    } else if (comma && is_chain(wtri_str_trim(beyond(*list, comma)))) {
+        *filter = before(*list, comma);
+        *list = beyond(*list, comma);
+    } else {
+        *filter = *list;
+        *list = wtri_str_after(*list, list->size);
+    }
+    *filter = wtri_str_trim(*filter);
+    return 0;
 }
 
 int wtri_perf_options_add_traced(struct wtri_perf_options *sources, struct wtri_str list)
@@ -185,34 +241,35 @@ int wtri_perf_options_add_traced(struct wtri_perf_options *sources, struct wtri_
     if (wtri_str_is(list, "none")) {
         memset(sources->traced, 0, sizeof sources->traced);
         sources->traced_count = 0;
-        sources->has_switches = sources->has_switch_stacks = false;
+        sources->has_switches = false;
+        set_chain(&sources->switch_chain, (struct wtri_chain_option){0});
         return 0;
     }
     const struct wtri_str whole = list;
-    bool has_chain = false;
-    int error = 0;
-    for (struct wtri_str item, next; !error && list.size > 0;) {
-        struct wtri_str rest;
-        if (wtri_option_next(&list, &item) || (rest = list, wtri_option_next(&rest, &next)))
+    struct wtri_chain_option chain = {0};
+    uint64_t added = 0;
+    bool names_switches = false;
+    for (struct wtri_str item, filter; list.size > 0;) {
+        if (wtri_option_next(&list, &item) || (is_chain(item) && parse_chain(item, &chain)))
             return -EINVAL;
-        if (wtri_str_is(item, "switches")) {
-            sources->has_switches = true;
+        /* A thread's own sched_switch tells only when it leaves. */
+        names_switches |= wtri_str_is(item, "switches") || wtri_str_is(item, "sched:sched_switch");
+        if (is_chain(item) || wtri_str_is(item, "switches"))
             continue;
-        }
-        if (wtri_str_is(item, "callchain")) {
-            has_chain = true;
-            continue;
-        }
-        /* A filter may have commas, so it is all that is left. */
-        const struct wtri_str filter = is_event(next) ? before(list, list.text) : list;
-        list = wtri_str_after(list, filter.size);
-        error = add_traced(sources, item, wtri_str_trim(filter));
+        const int index = take_filter(&list, &filter) ? -EINVAL : add_traced(sources, item, filter);
+        if (index < 0)
+            return index;
+        added |= UINT64_C(1) << index;
     }
-    if (!error && has_chain && !sources->has_switches)
-        return wtri_option_fail(whole,
-                                "'callchain' goes with switches, as in {switches,callchain}");
-    sources->has_switch_stacks |= has_chain;
-    return error;
+    if (chain.is_wanted && !added && !names_switches)
+        return wtri_option_fail(whole, "an event is missing, as in {switches,callchain}");
+    for (size_t i = 0; i < sources->traced_count; i++)
+        if (added >> i & 1)
+            set_chain(&sources->traced[i].chain, chain);
+    sources->has_switches |= names_switches;
+    if (names_switches && chain.is_wanted)
+        set_chain(&sources->switch_chain, chain);
+    return 0;
 }
 
 bool wtri_perf_options_are_empty(const struct wtri_perf_options *sources)
@@ -225,20 +282,34 @@ bool wtri_perf_options_equal(const struct wtri_perf_options *a, const struct wtr
     return memcmp((const uint8_t *)a, (const uint8_t *)b, sizeof *a) == 0;
 }
 
+/* Ends the braces of an event too. */
+static void put_chain(struct wtri_text *out, struct wtri_chain_option chain)
+{
+    if (chain.stack_copy)
+        wtri_text_printf(out, ",dwarf=%" PRIu32 "k}", chain.stack_copy >> 10);
+    else
+        wtri_text_string(out, chain.is_wanted ? ",callchain}" : "}");
+}
+
 void wtri_perf_options_print(const struct wtri_perf_options *sources, struct wtri_text *out)
 {
     for (size_t i = 0; i < sources->sampled_count; i++) {
         const struct wtri_sample_option *const sampled = &sources->sampled[i];
-        wtri_text_printf(out, ",sample={%s%s@%s%" PRIu64 "%s}", sampled->name,
+        wtri_text_printf(out, ",sample={%s%s@%s%" PRIu64, sampled->name,
                          wtri_precise_suffix(sampled->precise), sampled->is_frequency ? "f" : "",
-                         sampled->rate, sampled->has_chain ? ",callchain" : "");
+                         sampled->rate);
+        put_chain(out, sampled->chain);
     }
     for (size_t i = 0; i < sources->traced_count; i++) {
         const struct wtri_kernel_option *const traced = &sources->traced[i];
-        wtri_text_printf(out, ",kernel={%s%s%s}", traced->label, *traced->filter ? "," : "",
+        wtri_text_printf(out, ",kernel={%s%s%s", traced->label, *traced->filter ? "," : "",
                          traced->filter);
+        put_chain(out, traced->chain);
     }
-    if (sources->has_switches)
-        wtri_text_string(out, sources->has_switch_stacks ? ",kernel={switches,callchain}"
-                                                         : ",kernel=switches");
+    if (sources->switch_chain.is_wanted) {
+        wtri_text_string(out, ",kernel={switches");
+        put_chain(out, sources->switch_chain);
+    } else if (sources->has_switches) {
+        wtri_text_string(out, ",kernel=switches");
+    }
 }

@@ -8,6 +8,7 @@ enum {
     WTRI_SAMPLED_MAX = 8,
     WTRI_TRACED_MAX = 32,
     WTRI_DEFAULT_FREQUENCY = 1000,
+    WTRI_DEFAULT_STACK_COPY = 16 << 10,
 
     /* Beyond the values of precise_ip. */
     WTRI_PRECISE_MAX = 3,
@@ -23,16 +24,24 @@ struct wtri_sample_syntax {
     bool is_frequency;
 };
 
+/* `callchain` or `dwarf[=SIZE]`; all zeros for neither. */
+struct wtri_chain_option {
+    uint32_t stack_copy; /* the bytes to unwind, or 0 to follow frame pointers */
+    bool is_wanted;
+};
+
 struct wtri_sample_option {
     char name[32];
     uint64_t config, rate;
     uint32_t type, precise;
-    bool is_frequency, has_chain;
+    struct wtri_chain_option chain;
+    bool is_frequency;
 };
 
 struct wtri_kernel_option {
     char label[128]; /* system:event */
     char filter[512];
+    struct wtri_chain_option chain;
 };
 
 /* Unused bytes are zeros, so two of these can be compared whole. */
@@ -40,7 +49,8 @@ struct wtri_perf_options {
     size_t sampled_count, traced_count;
     struct wtri_sample_option sampled[WTRI_SAMPLED_MAX];
     struct wtri_kernel_option traced[WTRI_TRACED_MAX];
-    bool has_switches, has_switch_stacks;
+    struct wtri_chain_option switch_chain;
+    bool has_switches;
 };
 
 /* These return 0, or -EINVAL with the message set. wtri_sample_syntax_parse accepts any name. */

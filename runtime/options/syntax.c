@@ -136,9 +136,11 @@ int wtri_option_parse_size(struct wtri_str str, uint64_t least, uint64_t most, u
     if (*out < least)
         return wtri_option_fail(str, "'%.*s' is too small; the least is %" PRIu64, quoted_size(str),
                                 str.text, least);
+    const bool is_small = most < 1 << 20;
     if (*out > most)
-        return wtri_option_fail(str, "'%.*s' is too large; the most is %" PRIu64 "m",
-                                quoted_size(str), str.text, most >> 20);
+        return wtri_option_fail(str, "'%.*s' is too large; the most is %" PRIu64 "%c",
+                                quoted_size(str), str.text, most >> (is_small ? 10 : 20),
+                                is_small ? 'k' : 'm');
     return 0;
 }
 

@@ -23,7 +23,7 @@ struct wtri_cpu_rings {
     struct pollfd owners[WTRI_CPUS_MAX];
     size_t count, size;
     size_t pending; /* this many rings, kept in front, have records to pop */
-    uint8_t record[WTRI_PERF_RECORD_MAX];
+    _Alignas(8) uint8_t record[WTRI_PERF_RECORD_MAX];
 };
 
 /* Maps `size` bytes for each, or as much as can be locked. Reports and returns a negative errno. */

@@ -5,6 +5,7 @@
 #include "ring/code_log.h"
 #include "ring/pack.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/auxv.h>
 #include <sys/stat.h>
@@ -85,13 +86,18 @@ static size_t vdso_build_id(uint64_t address, uint8_t id[WTRI_BUILD_ID_MAX])
                : 0;
 }
 
+int wtri_module_file_open(const char *path)
+{
+    struct stat status;
+    return *path == '/' && stat(path, &status) == 0 && S_ISREG(status.st_mode)
+               ? wtri_open(path, O_RDONLY | O_NONBLOCK)
+               : -ENOENT;
+}
+
 /* Reads from the file, since the host may unmap the memory at any time. Returns its size, or 0. */
 static size_t read_build_id(const char *path, uint8_t id[WTRI_BUILD_ID_MAX])
 {
-    struct stat status;
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
-        return 0;
-    const int fd = wtri_open(path, O_RDONLY | O_NONBLOCK);
+    const int fd = wtri_module_file_open(path);
     if (fd < 0)
         return 0;
     const size_t size = find_in_file(fd, id);

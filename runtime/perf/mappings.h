@@ -17,6 +17,9 @@ size_t wtri_loaded_build_id(const Elf64_Phdr *segments, size_t count, uint64_t b
 /* Whether a mapping with this path is worth keeping for good. */
 bool wtri_mapping_is_module(struct wtri_cursor path);
 
+/* Opens a module's file, unless the path leads to something else. Returns as wtri_open does. */
+int wtri_module_file_open(const char *path);
+
 /* Records a module, whose path must end in a NUL. `since` is when it was mapped, in ticks. */
 void wtri_mapping_record(const struct wtri_perf_event *mapping, uint64_t since);
 

@@ -2,6 +2,7 @@
 
 #include "base/process.h"
 #include "base/report.h"
+#include "perf/dwarf_chain.h"
 #include "perf/tracefs.h"
 #include "ring/publish.h"
 
@@ -173,6 +174,13 @@ static void set_rate(struct perf_event_attr *attr, uint64_t rate, bool is_freque
     attr->sample_type |= is_frequency ? PERF_SAMPLE_PERIOD : 0;
 }
 
+static void set_chain(struct perf_event_attr *attr, struct wtri_chain_option chain)
+{
+    attr->sample_type |= chain.is_wanted ? PERF_SAMPLE_CALLCHAIN : 0;
+    if (chain.stack_copy)
+        wtri_dwarf_chain_request(attr, chain.stack_copy);
+}
+
 /* A period in cycles means nothing to a clock. */
 static int fall_back_on_clock(const struct wtri_sample_option *sampled, struct wtri_event *event)
 {
@@ -205,7 +213,7 @@ bool wtri_probe_sampled(const struct wtri_sample_option *sampled, struct wtri_ev
     attr->type = sampled->type;
     attr->config = sampled->config;
     attr->exclude_kernel = attr->exclude_hv = 0;
-    attr->sample_type |= sampled->has_chain ? PERF_SAMPLE_CALLCHAIN : 0;
+    set_chain(attr, sampled->chain);
     set_rate(attr, sampled->rate, sampled->is_frequency);
     int error = find_precision(sampled, out);
     if (is_missing(error) && attr->type == PERF_TYPE_HARDWARE &&
@@ -224,16 +232,16 @@ bool wtri_probe_sampled(const struct wtri_sample_option *sampled, struct wtri_ev
         wtri_report("sample=%s happens in the kernel, which this user has no permission to sample; "
                     "give the process CAP_PERFMON, or use kernel=switches",
                     sampled->name);
-    return !error && define(out, wtri_sample_definition(out->name, sampled->has_chain));
+    return !error && define(out, wtri_sample_definition(out->name, sampled->chain.is_wanted));
 }
 
-bool wtri_probe_switch_stacks(struct wtri_event *out)
+bool wtri_probe_switch_stacks(struct wtri_chain_option chain, struct wtri_event *out)
 {
     out->name = WTRI_SWITCH_STACK;
     out->attr.config = PERF_COUNT_SW_CONTEXT_SWITCHES;
     out->attr.exclude_kernel = out->attr.exclude_hv = 0; /* a switch happens in the kernel */
     out->attr.exclude_callchain_kernel = 1;
-    out->attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
+    set_chain(&out->attr, chain);
     set_rate(&out->attr, 1, false);
     const int error = try_to_open(out);
     if (error)
@@ -258,6 +266,7 @@ static bool probe_format(const struct wtri_kernel_option *traced, const char *fo
     out->attr.exclude_kernel = out->attr.exclude_hv = 0;
     out->attr.sample_period = 1;
     out->attr.sample_type |= PERF_SAMPLE_RAW | PERF_SAMPLE_PERIOD;
+    set_chain(&out->attr, traced->chain);
     /* Without the right to see the kernel, any other event would open and stay silent. */
     const int error = strstr(system, "syscalls") ? try_or_user_only(out) : try_to_open(out);
     if (error == -EBADMSG)
@@ -266,7 +275,8 @@ static bool probe_format(const struct wtri_kernel_option *traced, const char *fo
     else if (error)
         wtri_report("kernel=%s is left out: %s", traced->label,
                     is_missing(error) ? "perf cannot trace it" : wtri_perf_explain(error));
-    return !error && define(out, wtri_kernel_definition(system, traced->label, format, false));
+    return !error && define(out, wtri_kernel_definition(system, traced->label, format,
+                                                        traced->chain.is_wanted));
 }
 
 bool wtri_probe_traced(const struct wtri_kernel_option *traced, struct wtri_event *out)

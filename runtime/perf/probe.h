@@ -24,8 +24,9 @@ struct wtri_event {
     const char *name;   /* of what is sampled after any fallback, or the kernel event's label */
     const char *filter; /* or NULL */
     const char *precise_asked;
-    uint32_t id;     /* of its tracepoint */
-    bool has_signal; /* see sample_signal.h */
+    uint32_t id;            /* of its tracepoint */
+    bool has_signal;        /* see sample_signal.h */
+    bool has_reported_cpus; /* that some lack it */
 };
 
 /* The bits that Linux 5.13 added, and that older kernel headers have no names for. */
@@ -45,7 +46,7 @@ bool wtri_probe_kernel(struct wtri_event *out);
 /* For these three, `out` must start as that dummy event. */
 bool wtri_probe_sampled(const struct wtri_sample_option *sampled, struct wtri_event *out);
 bool wtri_probe_traced(const struct wtri_kernel_option *traced, struct wtri_event *out);
-bool wtri_probe_switch_stacks(struct wtri_event *out);
+bool wtri_probe_switch_stacks(struct wtri_chain_option chain, struct wtri_event *out);
 
 /* Adds the definition to the catalog. NULL for no room. */
 const struct wtri_point *wtri_perf_point(struct wtri_definition definition);

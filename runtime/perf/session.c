@@ -18,6 +18,7 @@
 enum {
     LISTINGS_MAX = 8,
     SAMPLES_RING = 256 << 10,
+    STACKS_RING = 1 << 20, /* the least for samples with a copy of the stack */
     EVENTS_RING = 4 << 20, /* tracepoints come in bursts */
     ALL_RINGS = 16 << 20
 };
@@ -52,6 +53,28 @@ static int open_event(struct wtri_session *session, uint32_t index, uint32_t tid
     return error;
 }
 
+/*
+ * A hybrid CPU has a PMU for each kind of core, and an event may belong to only one of them. A CPU
+ * may also have gone offline. The other events, and the side band, must go on without it.
+ */
+static int open_where_offered(struct wtri_session *session, uint32_t index, uint32_t tid,
+                              size_t ring)
+{
+    struct wtri_event *const event = &session->events[index];
+    const int error = open_event(session, index, tid, ring);
+    if (error != -ENOENT && error != -EOPNOTSUPP && error != -EINVAL && error != -ENODEV)
+        return error;
+    if (error != -ENODEV && !event->has_reported_cpus) {
+        event->has_reported_cpus = true;
+        wtri_report("%s is left out on CPU %d and any like it, whose PMU does not have it",
+                    event->name, session->rings.rings[ring].cpu);
+    }
+    return index == 0 && error != -ENODEV
+               ? open_event(session, (uint32_t)session->event_count, tid, ring)
+               : 0;
+}
+
+/* Returns an error only if no further thread could be attached either. */
 static int attach(struct wtri_session *session, struct wtri_perf_thread *thread)
 {
     const size_t first = opened_count(session);
@@ -59,10 +82,12 @@ static int attach(struct wtri_session *session, struct wtri_perf_thread *thread)
     thread->attach_time = wtri_monotonic();
     for (uint32_t event = 0; !error && event < session->event_count; event++)
         for (size_t ring = 0; !error && ring < session->rings.count; ring++)
-            error = open_event(session, event, thread->tid, ring);
+            error = open_where_offered(session, event, thread->tid, ring);
     if (opened_count(session) > first)
         thread->first_id = opened_at(session, first)->id;
-    return error == -ESRCH ? 0 : error; /* it has just ended */
+    if (error && error != -ESRCH) /* which means that it has just ended */
+        session->thread_error = error;
+    return error == -EMFILE || error == -ENFILE ? error : 0;
 }
 
 /* Returns 1 if the thread was new, 0 if not, or a negative errno. */
@@ -107,6 +132,8 @@ static void attach_all(struct wtri_session *session)
     int result = 1;
     for (int listings = 0; result > 0 && listings < LISTINGS_MAX; listings++)
         result = attach_new_threads(session);
+    if (result >= 0)
+        result = session->thread_error;
     if (result < 0)
         wtri_report("some threads have no samples or kernel events: %s",
                     result == -ENOTDIR ? "they cannot be listed without /proc"
@@ -119,7 +146,7 @@ static void probe_all(struct wtri_session *session, const struct wtri_event *idl
     struct wtri_event *next = session->events;
     for (size_t i = 0; i < sources->sampled_count; i++) {
         struct wtri_sample_option *const sampled = &session->sources.sampled[i];
-        sampled->has_chain |= session->host_stacks != NULL;
+        sampled->chain.is_wanted |= session->host_stacks != NULL;
         *next = *idle;
         if (!wtri_probe_sampled(sampled, next))
             continue;
@@ -127,9 +154,9 @@ static void probe_all(struct wtri_session *session, const struct wtri_event *idl
             wtri_sample_signal_request(next);
         next++;
     }
-    if (sources->has_switch_stacks) {
+    if (sources->switch_chain.is_wanted) {
         *next = *idle;
-        next += wtri_probe_switch_stacks(next);
+        next += wtri_probe_switch_stacks(sources->switch_chain, next);
     }
     session->sampled_count = (size_t)(next - session->events);
     for (size_t i = 0; i < sources->traced_count; i++) {
@@ -139,6 +166,23 @@ static void probe_all(struct wtri_session *session, const struct wtri_event *idl
     if (next == session->events && sources->has_switches)
         *next++ = *idle;
     session->event_count = (size_t)(next - session->events);
+    *next = *idle;
+}
+
+static bool any_event_has(const struct wtri_session *session, uint64_t sample_type)
+{
+    for (size_t i = 0; i < session->event_count; i++)
+        if (session->events[i].attr.sample_type & sample_type)
+            return true;
+    return false;
+}
+
+/* One event also reports threads, their names, mappings and context switches. */
+static void request_side_band(const struct wtri_session *session, struct perf_event_attr *attr)
+{
+    attr->task = attr->comm = 1;
+    attr->mmap = session->has_addresses;
+    attr->context_switch = session->sources.has_switches;
 }
 
 static void define(struct wtri_session *session, enum wtri_meaning meaning)
@@ -152,8 +196,9 @@ static size_t ring_size(const struct wtri_session *session)
     const bool has_bursts =
         session->sources.has_switches || session->event_count > session->sampled_count;
     const size_t cpus = (size_t)sysconf(_SC_NPROCESSORS_CONF);
-    size_t size = has_bursts ? EVENTS_RING : SAMPLES_RING;
-    while (size > SAMPLES_RING && size * cpus > ALL_RINGS)
+    const size_t least = session->dwarf_chain ? STACKS_RING : SAMPLES_RING;
+    size_t size = has_bursts || session->dwarf_chain ? EVENTS_RING : SAMPLES_RING;
+    while (size > least && size * cpus > ALL_RINGS)
         size /= 2;
     return size;
 }
@@ -167,6 +212,16 @@ static void open_host_stacks(struct wtri_session *session)
         wtri_report("samples have only native frames: %s", wtri_strerror(-ENOMEM));
 }
 
+static bool open_dwarf_chain(struct wtri_session *session)
+{
+    const int error = any_event_has(session, PERF_SAMPLE_STACK_USER)
+                          ? wtri_dwarf_chain_open(&session->dwarf_chain)
+                          : 0;
+    if (error)
+        wtri_report("no samples or kernel events: %s", wtri_strerror(error));
+    return !error;
+}
+
 bool wtri_session_open(struct wtri_session *session)
 {
     struct wtri_event idle;
@@ -174,18 +229,16 @@ bool wtri_session_open(struct wtri_session *session)
         return false;
     open_host_stacks(session);
     probe_all(session, &idle);
-    if (session->event_count == 0 ||
+    if (session->event_count == 0 || !open_dwarf_chain(session) ||
         wtri_cpu_rings_open(&session->rings, &idle, ring_size(session)) != 0)
         return false;
-
-    /* One event also reports threads, their names, mappings and context switches. */
-    struct perf_event_attr *const side_band = &session->events[0].attr;
-    side_band->task = side_band->comm = 1;
-    side_band->mmap = session->sampled_count > 0;
-    side_band->context_switch = session->sources.has_switches;
-    if (side_band->mmap)
+    session->has_addresses =
+        session->sampled_count > 0 || any_event_has(session, PERF_SAMPLE_CALLCHAIN);
+    request_side_band(session, &session->events[0].attr);
+    request_side_band(session, &session->events[session->event_count].attr);
+    if (session->has_addresses)
         define(session, WTRI_MEANS_MAP);
-    if (side_band->context_switch) {
+    if (session->sources.has_switches) {
         define(session, WTRI_MEANS_OFF_CPU);
         define(session, WTRI_MEANS_ON_CPU);
     }
@@ -238,6 +291,7 @@ void wtri_session_close(struct wtri_session *session)
     wtri_buffer_free(&session->opened, &wtri_page_allocator);
     wtri_cpu_rings_close(&session->rings);
     wtri_thread_table_clear(&session->threads);
+    wtri_dwarf_chain_close(session->dwarf_chain);
     wtri_host_stacks_close(session->host_stacks);
     wtri_host_chain_free(&session->host_chain);
     wtri_buffer_free(&session->waiting, &wtri_page_allocator);

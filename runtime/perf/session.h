@@ -3,6 +3,7 @@
 #define WTRI_SESSION_H
 
 #include "perf/cpu_rings.h"
+#include "perf/dwarf_chain.h"
 #include "perf/host_chain.h"
 #include "perf/thread_table.h"
 
@@ -17,10 +18,13 @@ struct wtri_opened {
 struct wtri_session {
     struct wtri_perf_options sources;
     bool wants_host_stacks;
-    struct wtri_event events[WTRI_SAMPLED_MAX + 1 + WTRI_TRACED_MAX];
+    /* After the last comes a dummy, which has the side band on a CPU that lacks the first. */
+    struct wtri_event events[WTRI_SAMPLED_MAX + 1 + WTRI_TRACED_MAX + 1];
     size_t event_count, sampled_count; /* those that are sampled come first, switches among them */
     uint32_t ids[WTRI_MEANINGS];       /* of the tracepoints for records that are not samples */
     struct wtri_buffer opened;         /* of struct wtri_opened, in the order of their ids */
+    bool has_addresses;                /* in samples or call chains, so mappings are recorded */
+    int thread_error;                  /* why some thread could not be attached, or 0 */
     struct wtri_cpu_rings rings;
     struct wtri_thread_table threads;
 
@@ -32,6 +36,7 @@ struct wtri_session {
     uint64_t lost;           /* counted as unrecorded so far */
     bool may_have_lost, must_describe, has_reported_throttling;
 
+    struct wtri_dwarf_chain *dwarf_chain; /* NULL if no event copies stacks */
     struct wtri_host_stacks *host_stacks; /* NULL if samples get no frames from the host */
     struct wtri_host_chain host_chain;
     struct wtri_buffer waiting; /* samples that lack a stack yet, and their threads' later events */

@@ -16,15 +16,19 @@ void wtri_session_describe(struct wtri_session *session, uint64_t since)
 {
     session->must_describe = false;
     bool samples_kernel = false;
-    for (size_t i = 0; i < session->sampled_count; i++) {
+    for (size_t i = 0; i < session->event_count; i++) {
         const struct perf_event_attr *const attr = &session->events[i].attr;
-        wtri_sampling_record(&session->events[i]);
-        samples_kernel |= !attr->exclude_kernel && !attr->exclude_callchain_kernel;
+        if (i < session->sampled_count)
+            wtri_sampling_record(&session->events[i]);
+        if (i < session->sampled_count || attr->sample_type & PERF_SAMPLE_CALLCHAIN)
+            samples_kernel |= !attr->exclude_kernel && !attr->exclude_callchain_kernel;
     }
     if (samples_kernel)
         wtri_kernel_record();
-    if (session->sampled_count > 0)
+    if (session->has_addresses)
         wtri_mappings_record_all(since);
+    if (session->dwarf_chain)
+        wtri_code_map_add_all(&session->dwarf_chain->code, wtri_monotonic());
     if (session->host_stacks)
         wtri_host_chain_add_all_modules(&session->host_chain);
     if (session->host_stacks && session->has_rotated)
@@ -100,6 +104,8 @@ static void handle_side_band(struct wtri_session *session, struct wtri_perf_thre
 {
     switch (wtri_perf_event_meaning(event)) {
     case WTRI_MEANS_MAP:
+        if (session->dwarf_chain)
+            wtri_code_map_add(&session->dwarf_chain->code, event);
         if (wtri_mapping_is_module(event->name))
             handle_module(session, event);
         else if (is_wanted)
@@ -216,8 +222,11 @@ static void handle_record(struct wtri_session *session, struct wtri_cursor recor
     }
     const bool is_wanted = !thread->is_own && !WTRI_GET(wtri_limits.suspended);
     const bool is_sample = event.type == PERF_RECORD_SAMPLE;
-    if (event.id < thread->first_id ||
-        postpone(session, thread, record, &event, is_sample && is_wanted && source->has_signal))
+    if (event.id < thread->first_id)
+        return;
+    if (is_sample && is_wanted && shape.sample_type & PERF_SAMPLE_STACK_USER)
+        wtri_dwarf_chain_complete(session->dwarf_chain, record, &event);
+    if (postpone(session, thread, record, &event, is_sample && is_wanted && source->has_signal))
         return;
     if (!is_sample)
         handle_side_band(session, thread, &event, is_wanted);
@@ -255,6 +264,8 @@ void wtri_session_transfer(struct wtri_session *session, bool is_flush)
         handle_record(session, record);
     if (session->host_stacks)
         wtri_host_stacks_release(session->host_stacks, session->now);
+    if (session->dwarf_chain)
+        wtri_code_map_end_pass(&session->dwarf_chain->code);
     /*
      * The kernel tells of a loss only with the ring's next record, which may never come. A ring can
      * also fill up while a pass waits for a subscriber, so the next pass asks again.

@@ -62,3 +62,18 @@ const struct wtri_vma *wtri_vmas_find(const struct wtri_vmas *vmas, uint64_t add
     }
     return NULL;
 }
+
+uint64_t wtri_vmas_file_start(const struct wtri_vmas *vmas, uint64_t address)
+{
+    const struct wtri_vma *first = wtri_vmas_find(vmas, address);
+    if (!first || !*first->path)
+        return 0;
+    const char *const path = first->path;
+    while (first > vmas->items && (first->offset != 0 || strcmp(first->path, path) != 0))
+        first--;
+    /* In a small module that lld has linked, several segments begin in the file's first page. */
+    while (first > vmas->items && first[-1].offset == 0 && first[-1].end == first->start &&
+           strcmp(first[-1].path, path) == 0)
+        first--;
+    return first->offset == 0 && strcmp(first->path, path) == 0 ? first->start : 0;
+}

@@ -23,4 +23,7 @@ void wtri_vmas_free(struct wtri_vmas *vmas);
 /* Returns NULL if nothing is mapped there. */
 const struct wtri_vma *wtri_vmas_find(const struct wtri_vmas *vmas, uint64_t address);
 
+/* Returns where the first byte is of the file that is mapped at `address`, or 0. */
+uint64_t wtri_vmas_file_start(const struct wtri_vmas *vmas, uint64_t address);
+
 #endif

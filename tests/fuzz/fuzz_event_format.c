@@ -8,7 +8,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static const struct wtri_thread thread;
     struct wtri_cursor rest = wtri_cursor_over(data, size);
-    struct wtri_kernel_option traced = {"a:b", ""};
+    struct wtri_kernel_option traced = {.label = "a:b"};
     struct wtri_template none = {0};
     const char *const start = wtri_take_string(&rest);
     const char *const filter = wtri_take_string(&rest);

@@ -3,6 +3,7 @@
 #include "support/perf.h"
 
 #include <fcntl.h>
+#include <sched.h>
 #include <wraptrace/wraptrace.h>
 
 SUITE(sample_options);
@@ -46,7 +47,9 @@ Test(sample_options, errors_say_why)
         {"sample={r1,r2,r3,r4,r5,r6,r7,r8,r9}", "at most 8 events"},
         {text_of("sample=r%s:p", long_name), "unknown event 'r000"},
         {"kernel=sched", "a kernel event is SYSTEM:EVENT"},
-        {"kernel={a:b,callchain}", "'callchain' goes with switches"},
+        {"kernel=callchain", "an event is missing"},
+        {"sample={cs,dwarf=64k}", "63k"},
+        {"kernel={switches,dwarf=}", "size"},
         {"kernel=../a:b", "a kernel event is SYSTEM:EVENT"},
         {text_of("kernel=a:%s", long_name), "so long a name"},
         {text_of("kernel={a:b,n == %s}", long_name), "a filter has at most 511 bytes"},
@@ -63,11 +66,13 @@ Test(sample_options, the_fields_of_a_filter_are_checked)
         "field:int common_pid; offset:4; size:4;\nfield:int fd; offset:8; size:4;\n";
     assert_count(
         wtri_filter_check(
-            &(struct wtri_kernel_option){"a:b", "!(fd != 3 || common_pid & 1) && comm ~ \"&& x\""},
+            &(struct wtri_kernel_option){
+                .label = "a:b", .filter = "!(fd != 3 || common_pid & 1) && comm ~ \"&& x\""},
             format),
         0);
     assert_count(
-        wtri_filter_check(&(struct wtri_kernel_option){"a:b", "fd == 1 && (f == 2)"}, format),
+        wtri_filter_check(
+            &(struct wtri_kernel_option){.label = "a:b", .filter = "fd == 1 && (f == 2)"}, format),
         -EINVAL);
     assert_text(wtr_error_message(),
                 "kernel=a:b: the filter names 'f', which is no field of it; it has fd");
@@ -77,6 +82,7 @@ Test(sample_options, the_fields_of_a_filter_are_checked)
 static int (*real_open)(struct perf_event_attr *attr, pid_t tid, int cpu);
 static unsigned best;
 static int refusal;
+static pid_t refused_thread;
 static char probed[64];
 
 static int open_fake(struct perf_event_attr *attr, pid_t tid, int cpu)
@@ -98,16 +104,22 @@ static int open_fake(struct perf_event_attr *attr, pid_t tid, int cpu)
     return real_open(&clock, tid, cpu);
 }
 
+/* From now on, standard error goes to the file `said`. */
+static void stand_in_with(int (*open_event)(struct perf_event_attr *attr, pid_t tid, int cpu))
+{
+    real_open = wtri_perf_event_open;
+    wtri_perf_event_open = open_event;
+    cr_assert(dup2(open("said", O_WRONLY | O_CREAT | O_APPEND, 0600), STDERR_FILENO) ==
+              STDERR_FILENO);
+}
+
 /* Returns what was said on standard error, and what the trace says of the sampling. */
 static const char *outcome_of(const char *options, unsigned best_precision, int error)
 {
     require_sampling();
-    real_open = wtri_perf_event_open;
-    wtri_perf_event_open = open_fake;
+    stand_in_with(open_fake);
     best = best_precision;
     refusal = error;
-    cr_assert(dup2(open("said", O_WRONLY | O_CREAT | O_APPEND, 0600), STDERR_FILENO) ==
-              STDERR_FILENO);
     configure("%s", options);
     WTR_EVENT(t, goes_on, "");
     assert_count(wtr_snap("t.wtr"), 0);
@@ -159,6 +171,72 @@ Test(sample_options, without_permission_the_remedy_is_named_and_tracing_goes_on)
     assert_contains(
         outcome_of("sample=cpu-clock", 3, -EACCES),
         "no permission; give the process CAP_PERFMON or lower kernel.perf_event_paranoid");
+}
+
+/* A raw event that only the cores of one kind have. CPU 0 is of the other. */
+static int open_hybrid(struct perf_event_attr *attr, pid_t tid, int cpu)
+{
+    struct perf_event_attr clock = *attr;
+    clock.type = PERF_TYPE_SOFTWARE;
+    clock.config = PERF_COUNT_SW_CPU_CLOCK;
+    if (attr->type != PERF_TYPE_RAW)
+        return tid == refused_thread ? -EACCES : real_open(attr, tid, cpu);
+    return cpu == 0 ? -ENOENT : real_open(&clock, tid, cpu);
+}
+
+static pthread_barrier_t configured;
+
+static void *work_on_cpu_0(void *tid)
+{
+    cpu_set_t cpus;
+    CPU_ZERO(&cpus);
+    CPU_SET(0, &cpus);
+    cr_assert(sched_setaffinity(0, sizeof cpus, &cpus) == 0);
+    *(pid_t *)tid = gettid();
+    pthread_barrier_wait(&configured);
+    pthread_barrier_wait(&configured);
+    usleep(1000);
+    for (struct timespec used = {0}; used.tv_nsec < 30000000;) {
+        for (volatile int i = 0; i < 100000; i++) {
+        }
+        clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    }
+    return NULL;
+}
+
+Test(sample_options, a_cpu_or_thread_that_refuses_an_event_costs_nothing_else)
+{
+    pthread_t threads[3];
+    pid_t tids[COUNT(threads)];
+    require_sampling();
+    require("taskset -c 0 true", "CPU 0 may not be used");
+    pthread_barrier_init(&configured, NULL, COUNT(threads) + 1);
+    for (size_t i = 0; i < COUNT(threads); i++)
+        cr_assert(pthread_create(&threads[i], NULL, work_on_cpu_0, &tids[i]) == 0);
+    pthread_barrier_wait(&configured);
+    refused_thread = tids[0];
+    stand_in_with(open_hybrid);
+    configure("sample={r1a2,cpu-clock},kernel=switches");
+    pthread_barrier_wait(&configured);
+    for (size_t i = 0; i < COUNT(threads); i++)
+        pthread_join(threads[i], NULL);
+    assert_count(wtr_snap("t.wtr"), 0);
+    for (size_t i = 1; i < COUNT(threads); i++)
+        assert_text(query(text_of("--thread %d t.wtr", tids[i]), "map(.tracepoint) | unique"),
+                    "[\"perf.cpu-clock\",\"perf.off_cpu\"]\n");
+    assert_text(output_of("cut -d';' -f1 said"),
+                "wraptrace: r1a2 is left out on CPU 0 and any like it, whose PMU does not have it\n"
+                "wraptrace: some threads have no samples or kernel events: no permission\n");
+}
+
+Test(sample_options, a_kind_of_chain_applies_to_the_events_in_its_braces)
+{
+    assert_contains(
+        shell("WRAPTRACE='sample={dwarf,cs,callchain},sample={faults,dwarf=3000},kernel={callchain,"
+              "a:b},kernel={switches,c:d,s == \"x,y\",dwarf=8k},kernel=switches,what' workload")
+            .err,
+        ",sample={cs@f1000,dwarf=16k},sample={faults@f1000,dwarf=3k},kernel={a:b,callchain},"
+        "kernel={c:d,s == \"x,y\",dwarf=8k},kernel={switches,dwarf=8k}");
 }
 
 Test(sample_options, the_options_in_force_are_printed_as_they_can_be_given)

@@ -192,13 +192,13 @@ static int count(const wtr_record *record, void *user)
 }
 
 /* The subscriber holds up the collector, until the kernel's rings overflow. */
-Test(sampling, what_the_kernel_loses_is_counted)
+static void overflow(const char *options)
 {
     static struct tally tally = {.is_held = true};
     const uint64_t faults = 40000;
     require_sampling();
     char *const page = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    configure("ring=64k,wait=forever,sample=page-faults@1");
+    configure("ring=64k,wait=forever,%s", options);
     wtr_subscription *const subscription = subscribe(count, &tally);
     for (uint64_t i = 0; i < faults; i++) {
         *(volatile char *)page = 1;
@@ -211,6 +211,16 @@ Test(sampling, what_the_kernel_loses_is_counted)
     const uint64_t sum = tally.samples + tally.lost;
     cr_assert(tally.samples > 0 && tally.lost > 0 && sum >= faults && sum < faults + 2000,
               "%" PRIu64 " samples, %" PRIu64 " lost", tally.samples, tally.lost);
+}
+
+Test(sampling, what_the_kernel_loses_is_counted)
+{
+    overflow("sample=page-faults@1");
+}
+
+Test(sampling, so_are_lost_samples_with_a_copy_of_the_stack)
+{
+    overflow("sample={page-faults@1,dwarf}");
 }
 
 static void run_traced(const char *options, const char *command)

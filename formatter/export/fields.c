@@ -19,6 +19,12 @@ void wtri_fields_add_string(struct wtri_fields *fields, const char *name, const 
     add_text(fields, name, suffix, string, strlen(string));
 }
 
+void wtri_fields_add_count(struct wtri_fields *fields, const char *name, uint64_t count)
+{
+    fields->items[fields->count++] =
+        (struct wtri_field){name, "", {.conversion.type = WTRI_TYPE_UNSIGNED, .word = count}};
+}
+
 static bool has_argument(const struct wtri_tracepoint *tracepoint, const char *name)
 {
     for (size_t i = 0; i < tracepoint->definition.arg_count; i++)

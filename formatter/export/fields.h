@@ -7,10 +7,10 @@
 struct wtri_fields {
     size_t count;
     /*
-     * Room for a kernel event's fields, or a template's with a media type each; plus four '@'
+     * Room for a kernel event's fields, or a template's with a media type each; plus five '@'
      * keys.
      */
-    struct wtri_field items[WTRI_FIELDS_MAX + 4];
+    struct wtri_field items[WTRI_FIELDS_MAX + 5];
 };
 
 /*
@@ -25,5 +25,6 @@ void wtri_fields_add_quantities(struct wtri_fields *fields, const wtr_record *re
 
 void wtri_fields_add_string(struct wtri_fields *fields, const char *name, const char *suffix,
                             const char *string);
+void wtri_fields_add_count(struct wtri_fields *fields, const char *name, uint64_t count);
 
 #endif

@@ -5,14 +5,27 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+/* In a process's `user`, above its id. */
+#define HAS_MAIN_THREAD (UINT64_C(1) << 32)
+
 /* Returns the real id if viewers accept it and it is still free, and otherwise a synthetic one. */
-static uint32_t claim_id(struct wtri_id_set *ids, uint64_t real)
+static uint32_t claim_id(struct wtri_lanes *lanes, uint64_t real)
 {
     const uint8_t bit = (uint8_t)(1U << real % 8);
-    if (real == 0 || real >= WTRI_REAL_IDS || ids->taken[real / 8] & bit)
-        return WTRI_REAL_IDS + ids->synthetic++ % (INT32_MAX - WTRI_REAL_IDS);
-    ids->taken[real / 8] |= bit;
+    if (real == 0 || real >= WTRI_REAL_IDS || lanes->taken_ids[real / 8] & bit)
+        return WTRI_REAL_IDS + lanes->synthetic_ids++ % (INT32_MAX - WTRI_REAL_IDS);
+    lanes->taken_ids[real / 8] |= bit;
     return (uint32_t)real;
+}
+
+/* Viewers take the thread that has the id of its process for the main one. */
+static uint32_t claim_tid(struct wtri_lanes *lanes, struct wtri_traced_process *process,
+                          uint64_t real)
+{
+    if (real == 0 || real != process->pid || process->user.number & HAS_MAIN_THREAD)
+        return claim_id(lanes, real);
+    process->user.number |= HAS_MAIN_THREAD;
+    return (uint32_t)process->user.number;
 }
 
 static void describe_process(struct wtri_lanes *lanes, struct wtri_traced_process *process,
@@ -20,7 +33,7 @@ static void describe_process(struct wtri_lanes *lanes, struct wtri_traced_proces
 {
     char name[WTRI_LANE_NAME_SIZE];
     struct wtri_text text = {name, 0, sizeof name};
-    const uint32_t pid = claim_id(&lanes->pids, process->pid);
+    const uint32_t pid = claim_id(lanes, process->pid);
     process->user.number = pid;
     wtri_text_string(&text, *process->name ? process->name : "process");
     if (pid != process->pid)
@@ -74,7 +87,7 @@ static struct wtri_lane *add(struct wtri_lanes *lanes, struct wtri_track *track,
     if (!track->process->user.number)
         describe_process(lanes, track->process, time);
     *lane = (struct wtri_lane){.ids = {(uint32_t)track->process->user.number,
-                                       claim_id(&lanes->tids, thread ? thread->tid : 0)},
+                                       claim_tid(lanes, track->process, thread ? thread->tid : 0)},
                                .time = INT64_MIN};
     if (thread && !thread->user.pointer)
         thread->user.pointer = lane;

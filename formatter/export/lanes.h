@@ -14,7 +14,9 @@ enum {
 
 struct wtri_lane {
     struct wtri_viewer_ids ids;
-    int64_t time; /* the earliest at which the next begin or end may be drawn */
+    int64_t time;     /* the earliest at which the next begin or end may be drawn */
+    uint32_t depth;   /* of open spans, drawn or not */
+    uint64_t omitted; /* the spans that were too deep, inside the deepest that is drawn */
 
     /* For a task: the arrows that follow it, and where its latest record was. */
     uint64_t flow;
@@ -30,10 +32,10 @@ struct wtri_lane {
 /* The owner sets `output`; the rest starts as zeros. It uses each `user` but that of spans. */
 struct wtri_lanes {
     struct wtri_viewer_output *output;
-    struct wtri_id_set {
-        uint8_t taken[WTRI_REAL_IDS / 8];
-        uint32_t synthetic;
-    } pids, tids;
+
+    /* As in Linux, processes and threads draw on one set, and only a main thread has its pid. */
+    uint8_t taken_ids[WTRI_REAL_IDS / 8];
+    uint32_t synthetic_ids;
 };
 
 /* These two return NULL if out of memory. They describe a new process or thread to the viewer. */

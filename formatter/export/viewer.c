@@ -9,7 +9,13 @@
 #include <stdlib.h>
 
 enum {
-    STACK_SIZE = 16 << 10
+    STACK_SIZE = 16 << 10,
+
+    /*
+     * Perfetto drops what lies deeper than 512, and takes its ends for those of outer slices. The
+     * last level is kept for instants, waits and losses.
+     */
+    SPAN_DEPTH_MAX = 511
 };
 
 struct viewer {
@@ -18,6 +24,7 @@ struct viewer {
     struct wtri_table series; /* from process, display name and argument to a series number */
     struct wtri_symbols symbols;
     uint64_t flows; /* so far */
+    bool has_omitted;
 };
 
 /*
@@ -140,6 +147,21 @@ static void add_function(struct viewer *viewer, const wtr_record *record,
     }
 }
 
+/* Follows the lane's depth. Returns true for the begin or end of a span that is too deep. */
+static bool omit(struct viewer *viewer, struct wtri_lane *lane, bool begins)
+{
+    if ((begins ? ++lane->depth : lane->depth--) <= SPAN_DEPTH_MAX)
+        return false;
+    lane->omitted += begins;
+    if (!viewer->has_omitted)
+        wtri_source_notice(wtri_reader_first_source(viewer->symbols.reader), WTR_NOTE,
+                           "spans more than %d deep are left out, since Perfetto cannot show them; "
+                           "the span around them counts them in '@omitted'",
+                           SPAN_DEPTH_MAX);
+    viewer->has_omitted = true;
+    return true;
+}
+
 static void draw_step(struct viewer *viewer, struct wtri_lane *lane, const struct wtri_step *step,
                       uint64_t flow)
 {
@@ -151,6 +173,8 @@ static void draw_step(struct viewer *viewer, struct wtri_lane *lane, const struc
         [WTRI_CUT_TRACE_END] = "no exit before the end of the trace",
     };
     const bool ends = step->kind == WTRI_STEP_END || step->kind == WTRI_STEP_CUT;
+    if ((ends || step->kind == WTRI_STEP_BEGIN) && omit(viewer, lane, !ends))
+        return;
     const struct wtri_tracepoint_info *const info =
         ends ? step->track->innermost->info : step->info;
     struct wtri_fields fields;
@@ -165,6 +189,10 @@ static void draw_step(struct viewer *viewer, struct wtri_lane *lane, const struc
         wtri_fields_add_string(&fields, "@unmatched", "", ends ? cuts[step->cut] : "no entry");
     if (step->kind == WTRI_STEP_END && !step->record)
         wtri_fields_add_string(&fields, "@unwound", "", "ended by wtr.unwind");
+    if (ends && lane->omitted > 0) {
+        wtri_fields_add_count(&fields, "@omitted", lane->omitted);
+        lane->omitted = 0;
+    }
     struct wtri_viewer_event event = {.kind = ends                            ? WTRI_VIEWER_END
                                               : step->kind == WTRI_STEP_BEGIN ? WTRI_VIEWER_BEGIN
                                                                               : WTRI_VIEWER_INSTANT,
@@ -188,10 +216,7 @@ static void draw_wait(struct viewer *viewer, struct wtri_lane *lane, const struc
     struct wtri_fields fields;
     fields.count = 0;
     if (!is_asleep)
-        fields.items[fields.count++] = (struct wtri_field){
-            "preempted",
-            "",
-            {.conversion.type = WTRI_TYPE_UNSIGNED, .word = wait->kind == WTRI_PREEMPTED}};
+        wtri_fields_add_count(&fields, "preempted", wait->kind == WTRI_PREEMPTED);
     if (ends[wait->end])
         wtri_fields_add_string(&fields, "@unmatched", "", ends[wait->end]);
     char stack[STACK_SIZE];

@@ -1,3 +1,4 @@
+#include "formatter/export/forge.h"
 #include "formatter/spans/script.h"
 
 #include <math.h>
@@ -53,11 +54,43 @@ Test(chrome, tasks_and_processes_with_the_same_ids_get_tracks_of_their_own)
                                         "M 7 101 0 thread_name t1\n"
                                         "M 7 4194304 0 thread_name task 9\n"
                                         "B 7 4194304 0 a.f\n"
-                                        "M 4194304 0 10 process_name app (pid 7)\n"
-                                        "M 4194304 4194305 10 thread_name t1 (tid 101)\n"
-                                        "i 4194304 4194305 10 b.e\n"
+                                        "M 4194305 0 10 process_name app (pid 7)\n"
+                                        "M 4194305 4194306 10 thread_name t1 (tid 101)\n"
+                                        "i 4194305 4194306 10 b.e\n"
                                         "M 7 102 20 thread_name t2\n"
                                         "E 7 4194304 20 a.f\n");
+}
+
+Test(chrome, only_a_main_thread_has_the_id_of_a_process)
+{
+    SCRIPT("t.wtr", {10, 1, "-a.e", 0});
+    forge_threads("u.wtr", 1); /* the same pid and tid */
+    struct forge *const forge = forge_open("v.wtr", 101);
+    forge_define(forge, 1, "main", "", "");
+    forge_record(forge, (struct forged){.ticks = 5, .stream = 1, .id = 1});
+    forge_close(forge);
+    assert_text(events("t.wtr u.wtr v.wtr v.wtr", "select(.ph == \"i\") | [.name, .pid == .tid]"),
+                "[\"forged.visit\",false]\n[\"forged.main\",true]\n[\"forged.main\",true]\n"
+                "[\"a.e\",false]\n");
+    assert_text(output_of("jq -c '[.traceEvents[] | select(.ph == \"i\") | .pid, .tid] | unique | "
+                          "length' t.json"),
+                "6\n");
+}
+
+Test(chrome, spans_too_deep_for_perfetto_are_left_out_and_counted)
+{
+    script_open("t.wtr", "app");
+    for (uint64_t i = 0; i < 1201; i++)
+        script_add((struct cue){10 * i, 1, i < 600 ? ">a.f" : i > 600 ? "<a.f" : "-a.e", 0});
+    script_close();
+    const struct result result = shell("wraptrace export --to chrome t.wtr -o t.json");
+    assert_count(result.status, 0);
+    assert_contains(result.err, "spans more than 511 deep are left out");
+    assert_text(
+        output_of("jq -r '.traceEvents[] | select(.ph != \"M\") | [.ph, .args[\"@omitted\"] "
+                  "| values] | join(\" \")' t.json | uniq -c | xargs"),
+        "511 B 1 i 1 E 89 510 E\n");
+    assert_text(output_of("jq '.traceEvents[-1].ts' t.json"), "12\n");
 }
 
 Test(chrome, arguments_keep_their_types_and_cannot_break_the_json)

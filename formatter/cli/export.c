@@ -13,6 +13,15 @@ static const struct wtri_exporter *find_exporter(const char *name)
     return NULL;
 }
 
+static wtr_record_fn adder_for(const struct wtri_exporter *exporter,
+                               const struct arguments *arguments)
+{
+    for (unsigned flag = FLAG_SELECT; exporter->add_of_slice && flag <= FLAG_LIMIT; flag++)
+        if (arguments->flags[flag])
+            return exporter->add_of_slice;
+    return exporter->add;
+}
+
 /* These two set `*error` to 0, or to the negative errno with which the exporter failed. */
 
 static enum status export_records(const struct wtri_exporter *exporter,
@@ -26,7 +35,7 @@ static enum status export_records(const struct wtri_exporter *exporter,
     if (exporter->needs_catalogs && wtri_reader_load_catalogs(reader) != 0) {
         status = complain("%s", wtr_reader_error_message());
     } else if ((*error = exporter->open(reader, fd, &state)) == 0) {
-        status = walk_inputs(reader, exporter->add, state, error);
+        status = walk_inputs(reader, adder_for(exporter, arguments), state, error);
         const int close_error = exporter->close(state);
         *error = *error ? *error : close_error;
     }

@@ -22,6 +22,9 @@ struct wtri_exporter {
     int (*close)(void *state);
 
     bool needs_catalogs; /* they are made whole before it is opened */
+
+    /* Optional: in place of `add` if the reader gives only a slice. */
+    wtr_record_fn add_of_slice;
 };
 
 extern const struct wtri_exporter wtri_export_perfetto, wtri_export_chrome, wtri_export_folded,

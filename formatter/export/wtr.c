@@ -6,6 +6,7 @@
  * the checkpoints after the batch hold both. So a reader that starts anywhere, in either direction,
  * gets both sync points by reading at most one batch ahead.
  */
+#include "export/code_context.h"
 #include "export/export.h"
 #include "export/instances.h"
 #include "export/synthetic_record.h"
@@ -29,6 +30,7 @@ struct wtr {
     struct wtri_bufwriter writer;
     struct wtri_synthetic_record synthetic;
     struct wtri_instances instances;
+    struct wtri_code_context context;
     bool has_begun;
     struct segment segment; /* of the current batch */
 
@@ -174,6 +176,12 @@ static int add(const wtr_record *record, void *state)
     return pack(wtr, &renumbered);
 }
 
+static int add_of_slice(const wtr_record *record, void *state)
+{
+    const int error = wtri_code_context_send(&((struct wtr *)state)->context, record);
+    return error ? error : add(record, state);
+}
+
 static int write_block(const void *block, size_t size, void *writer)
 {
     return wtri_bufwriter_write(writer, block, size);
@@ -188,6 +196,9 @@ static int open_wtr(const wtr_reader *reader, int fd, void **state)
     wtr->writer.fd = fd;
     wtr->packer.encoder.sink = write_block;
     wtr->packer.encoder.user = &wtr->writer;
+    wtr->context.symbols.reader = reader;
+    wtr->context.sink = add;
+    wtr->context.user = wtr;
     wtri_instances_open(&wtr->instances, reader);
     *state = wtr;
     return 0;
@@ -200,10 +211,15 @@ static int close_wtr(void *state)
     const int error = wtri_bufwriter_close(&wtr->writer);
     wtri_packer_free(&wtr->packer);
     wtri_synthetic_record_free(&wtr->synthetic);
+    wtri_code_context_free(&wtr->context);
     wtri_instances_free(&wtr->instances);
     free(wtr);
     return error;
 }
 
-const struct wtri_exporter wtri_export_wtr = {
-    .name = "wtr", .is_binary = true, .open = open_wtr, .add = add, .close = close_wtr};
+const struct wtri_exporter wtri_export_wtr = {.name = "wtr",
+                                              .is_binary = true,
+                                              .open = open_wtr,
+                                              .add = add,
+                                              .close = close_wtr,
+                                              .add_of_slice = add_of_slice};

@@ -4,9 +4,6 @@
 
 #include <stdlib.h>
 
-/* The pid that perf gives the kernel's own mappings. */
-#define KERNEL_PID UINT32_MAX
-
 struct address_space {
     uint64_t from;
     const struct address_space *earlier; /* of the same process */
@@ -104,12 +101,13 @@ static bool begins_with(struct wtri_cursor text, const char *start)
 static bool add_perf_kernel(struct wtri_history *history, struct wtri_code_region *region,
                             const struct wtri_value *args)
 {
-    static const char prefix[] = "[kernel.kallsyms]";
+    static const char prefix[] = WTRI_PERF_KERNEL;
     struct wtri_kernel_identity identity;
     memset(&identity, 0, sizeof identity);
     if (strncmp(region->name, prefix, strlen(prefix)) == 0) {
         strncpy(identity.anchor, region->name + strlen(prefix), sizeof identity.anchor - 1);
         identity.anchor_address = args[4].word;
+        identity.start = region->start;
         identity.end = region->start + region->size;
         identity.build_id_size = (uint8_t)wtri_min(args[3].size, WTRI_BUILD_ID_MAX);
         wtri_store_bytes(identity.build_id, args[3].bytes, identity.build_id_size);
@@ -153,7 +151,7 @@ static bool handle_mapping(struct wtri_history *history, struct address_space *s
                                      .size = args[1].word,
                                      .from = wtri_min(args[5].word, record->ticks),
                                      .name = "[anonymous]"};
-    if (record->thread->pid == KERNEL_PID) {
+    if (record->thread->pid == WTRI_KERNEL_PID) {
         model.kind = WTRI_REGION_KERNEL;
         model.name = NULL;
         struct wtri_code_region *const region =
@@ -258,7 +256,7 @@ bool wtri_history_add(struct wtri_history *history, const wtr_record *record)
     if (tracepoint->meaning == WTRI_MEANS_HOST_FUNCTION)
         return add_host_function(history, args);
     const uint32_t pid = record->thread->pid;
-    const uint64_t process = pid == KERNEL_PID ? pid : wtri_process_key(record->thread);
+    const uint64_t process = pid == WTRI_KERNEL_PID ? pid : wtri_process_key(record->thread);
     const uint64_t ticks = tracepoint->meaning == WTRI_MEANS_MAP
                                ? wtri_min(args[5].word, record->ticks)
                                : record->ticks;
@@ -367,7 +365,7 @@ const struct wtri_code_region *wtri_history_find(const struct wtri_history *hist
     const struct address_space *const space = space_at(history, process, ticks);
     const struct wtri_code_region *region = space ? find_in(space, address, ticks) : NULL;
     if (!region && !(space && space->is_self_sampled))
-        region = find_mapping(latest_space(history, KERNEL_PID), address, ticks);
+        region = find_mapping(latest_space(history, WTRI_KERNEL_PID), address, ticks);
     return address >= WTRI_KERNEL_START && !(region && region->kind == WTRI_REGION_KERNEL) ? &kernel
                                                                                            : region;
 }

@@ -11,6 +11,10 @@
 #include "symbols/kernels.h"
 #include "symbols/perf_maps.h"
 
+/* The pid that perf gives the kernel's own mappings, and how the path of the first begins. */
+#define WTRI_KERNEL_PID UINT32_MAX
+#define WTRI_PERF_KERNEL "[kernel.kallsyms]"
+
 /* The files that give names, which all inputs share. */
 struct wtri_name_files {
     struct wtri_modules *modules;

@@ -60,6 +60,11 @@ void wtri_kernels_close(struct wtri_kernels *kernels)
     free(kernels);
 }
 
+const struct wtri_kernel_identity *wtri_kernel_identity(const struct wtri_kernel *kernel)
+{
+    return kernel->identity;
+}
+
 struct wtri_kernel *wtri_kernels_add(struct wtri_kernels *kernels,
                                      const struct wtri_kernel_identity *identity)
 {

@@ -17,7 +17,7 @@ struct wtri_kernel_identity {
     char boot_id[WTRI_BOOT_ID_SIZE + 1]; /* from a trace; else "", and the rest is from perf.data */
     char anchor[32];                     /* a symbol, such as "_text" */
     uint8_t build_id_size, build_id[WTRI_BUILD_ID_MAX];
-    uint64_t anchor_address, end;
+    uint64_t anchor_address, start, end;
 };
 
 /* Borrows `search`. Returns NULL if out of memory. */
@@ -29,6 +29,8 @@ void wtri_kernels_close(struct wtri_kernels *kernels);
 /* Finds or adds a kernel, without reading anything yet. Returns NULL if out of memory. */
 struct wtri_kernel *wtri_kernels_add(struct wtri_kernels *kernels,
                                      const struct wtri_kernel_identity *identity);
+
+const struct wtri_kernel_identity *wtri_kernel_identity(const struct wtri_kernel *kernel);
 
 /* These two are thread-safe. The first call reads the list, or gives a note that says why not. */
 

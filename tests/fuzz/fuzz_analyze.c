@@ -1,7 +1,8 @@
-/* Traces with code events, through each tool of `analyze`. */
+/* Traces with code events, through each tool of `analyze` and the export of a slice. */
 #include "fuzz/fuzz.h"
 
 #include "cli/tools/tools.h"
+#include "export/export.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -24,6 +25,21 @@ static void analyse(const char *path, int (*tool)(struct wtri_analysis *), bool 
     wtr_reader_close(analysis.reader);
 }
 
+static void export_slice(const char *path)
+{
+    const wtr_reader_options options = {.size = sizeof options, .skip = 3, .limit = 100};
+    wtr_reader *reader;
+    void *state;
+    if (wtr_reader_open(&path, 1, &options, &reader) != 0)
+        return;
+    const int fd = open("/dev/null", O_WRONLY);
+    MUST(wtri_export_wtr.open(reader, fd, &state) == 0);
+    wtr_reader_walk(reader, wtri_export_wtr.add_of_slice, state);
+    wtri_export_wtr.close(state);
+    close(fd);
+    wtr_reader_close(reader);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     int (*const tools[])(struct wtri_analysis *) = {wtri_opcode_mix, wtri_annotate, wtri_view,
@@ -33,6 +49,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const struct memory_file file = memory_file_of(trace, size);
     for (size_t i = 0; i < WTRI_COUNT(tools); i++)
         analyse(file.path, tools[i], size > 0 && data[size - 1] % 2);
+    export_slice(file.path);
     close(file.fd);
     free(trace);
     return 0;

@@ -101,6 +101,17 @@ Test(host_stacks, a_slice_keeps_the_names_that_came_before_it)
         interpret("buy");
     assert_done(wtr_shutdown());
     check_replaced("--since +150ms t.wtr");
+    output_of("wraptrace export --to wtr --since +150ms t.wtr -o slice.wtr");
+    check_replaced("slice.wtr");
+}
+
+Test(host_stacks, they_can_follow_a_dwarf_chain)
+{
+    start(WTR_FRAMES_FOLLOW, "output=t.wtr,sample={cpu-clock,dwarf}");
+    interpret("buy");
+    assert_done(wtr_shutdown());
+    assert_text(commonest("t.wtr", OF_RUNTIME FRAMES " | [.[0, -3, -2].function]"),
+                "[\"interpret\",\"_start\",\"buy\"]\n");
 }
 
 Test(host_stacks, they_can_follow_the_native_ones)

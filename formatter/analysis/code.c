@@ -1,9 +1,14 @@
 #include "analysis/code.h"
 
+#include "common/util/crc32c.h"
 #include "input/source.h"
 
 #include <elf.h>
 #include <errno.h>
+
+enum {
+    LOADS_MAX = 1 << 14
+};
 
 static const struct wtri_decoder *const decoders[WTRI_DECODERS] = {&wtri_x86_64_decoder,
                                                                    &wtri_aarch64_decoder};
@@ -59,36 +64,43 @@ static const wtr_function *symbol_function(struct wtri_code *code,
     return function;
 }
 
-/*
- * One load can be recorded several times, so generated functions are identified by content. `loads`
- * caches the result for each region.
- */
+static bool is_same_code(const wtr_function *a, const wtr_function *b)
+{
+    return a->size == b->size && a->machine == b->machine && strcmp(a->name, b->name) == 0 &&
+           a->bytes.left == b->bytes.left &&
+           (a->bytes.left == 0 || memcmp(a->bytes.at, b->bytes.at, a->bytes.left) == 0);
+}
+
+/* The key has only a checksum of the content, and then a counter for those that share it. */
+static const wtr_function *intern(struct wtri_code *code, const wtr_function *model)
+{
+    uint32_t key[] = {(uint32_t)model->address, (uint32_t)(model->address >> 32),
+                      wtri_crc32c(model->name, strlen(model->name)),
+                      wtri_crc32c(model->bytes.at, model->bytes.left) + (uint32_t)model->size, 0};
+    for (;; key[4]++) {
+        wtr_function *const function =
+            wtri_table_find_or_add(&code->functions, key, sizeof key, sizeof *function);
+        if (function && !function->code)
+            *function = *model;
+        if (!function || is_same_code(function, model))
+            return function;
+    }
+}
+
+/* One load can be recorded several times, so generated functions are identified by content. */
 static const wtr_function *generated_function(struct wtri_code *code,
                                               const struct wtri_location *location)
 {
-    const struct wtri_allocator *const heap = &wtri_libc_allocator;
     const struct wtri_code_region *const region = location->region;
-    wtr_function **const known =
+    if (code->loads.count == LOADS_MAX)
+        wtri_table_free(&code->loads);
+    const wtr_function **const known =
         wtri_table_find_or_add(&code->loads, &region, sizeof(void *), sizeof(void *));
-    if (!known || *known)
-        return known ? *known : NULL;
-    const uint64_t numbers[] = {region->start, region->size, location->machine};
-    struct wtri_buffer key = {0};
-    if (wtri_buffer_append(&key, numbers, sizeof numbers, heap) &&
-        wtri_buffer_append(&key, region->name, strlen(region->name) + 1, heap) &&
-        wtri_buffer_append(&key, region->bytes, region->bytes_size, heap))
-        *known = wtri_table_find_or_add(&code->functions, key.bytes, key.size, sizeof **known);
-    wtri_buffer_free(&key, heap);
-    if (*known && !(*known)->code)
-        **known = (wtr_function){code,
-                                 region->name,
-                                 "[generated]",
-                                 NULL,
-                                 region->start,
-                                 region->size,
-                                 location->machine,
-                                 wtri_cursor_over(region->bytes, region->bytes_size)};
-    return *known;
+    if (known && !*known)
+        *known = intern(code, &(wtr_function){code, region->name, "[generated]", NULL,
+                                              region->start, region->size, location->machine,
+                                              wtri_cursor_over(region->bytes, region->bytes_size)});
+    return known ? *known : NULL;
 }
 
 static wtr_finding finding_of(const struct wtri_location *location)

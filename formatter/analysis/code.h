@@ -16,7 +16,7 @@ struct wtri_code {
 
     pthread_mutex_t lock;        /* guards the two tables */
     struct wtri_table functions; /* keyed by module and address, or by content */
-    struct wtri_table loads;     /* from a region of generated code to its function */
+    struct wtri_table loads;     /* a cache, from a region of generated code to its function */
 };
 
 struct wtr_function {

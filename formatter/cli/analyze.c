@@ -43,10 +43,11 @@ static enum status analyse(const struct tool *tool, const struct arguments *argu
 {
     if (open_inputs(arguments, &analysis->reader) != STATUS_FINE)
         return STATUS_UNUSABLE;
-    /* A report is buffered until it is complete and the progress line is erased. */
+    /* A report is held until it is complete or long, and the progress line is erased. */
     struct wtri_bufwriter *const writer = &analysis->output.printer.writer;
     *writer = (struct wtri_bufwriter){.fd = fd, .is_held = true};
     analysis->on_progress = tool->prints_as_it_reads && isatty(fd) ? NULL : progress_update;
+    analysis->clear_progress = progress_clear;
     wtri_reader_set_progress_fn(analysis->reader, analysis->on_progress);
     const int error = tool->run(analysis);
     progress_clear();

@@ -1,4 +1,5 @@
 /* The tool `annotate`: disassembles the hot functions, with each instruction's share. */
+#include "analysis/code.h"
 #include "cli/tools/counts.h"
 
 #include <errno.h>
@@ -13,9 +14,21 @@ enum {
     EXCERPT_REACH = 24    /* bytes before and after such an instruction */
 };
 
+enum {
+    HELD_MAX = 1 << 20 /* bytes of the report; beyond that it is written as it is made */
+};
+
 struct annotation {
     struct wtri_counting_tool tool;
     size_t shown; /* how many functions were printed, over all events */
+};
+
+/* The count of a function, or of all addresses in a module that are in none. */
+struct sum {
+    const struct wtri_instruction_run *runs; /* the function's first, or NULL */
+    const char *module;
+    uint64_t count;
+    uint32_t run_count, order;
 };
 
 /* One function's counts, sorted by offset. */
@@ -32,31 +45,38 @@ static struct wtri_count_key classify(const wtr_instruction *instruction)
     return key;
 }
 
-static int compare_addresses(const void *first, const void *second)
+static int compare_offsets(const void *first, const void *second)
 {
-    const struct wtri_count_key *const a = &((const struct wtri_count *)first)->key;
-    const struct wtri_count_key *const b = &((const struct wtri_count *)second)->key;
-    if (a->function != b->function)
-        return (uintptr_t)a->function < (uintptr_t)b->function ? -1 : 1;
-    return (a->offset > b->offset) - (a->offset < b->offset);
+    const uint64_t a = ((const struct wtri_count *)first)->key.offset;
+    const uint64_t b = ((const struct wtri_count *)second)->key.offset;
+    return (a > b) - (a < b);
 }
 
-/* Finds the function's counts in `by_address`, which is sorted by compare_addresses. */
-static struct profile profile_of(const struct wtri_event_counts *event,
-                                 const struct wtri_count *by_address, const wtr_function *function)
+static int note_length(const wtr_instruction *instruction, void *length, void *unused)
 {
-    const struct wtri_count *const end = by_address + event->counts.count;
-    struct profile profile = {event, function, by_address, end};
-    while (profile.hot < profile.end) {
-        const struct wtri_count *const middle = profile.hot + (profile.end - profile.hot) / 2;
-        if ((uintptr_t)middle->key.function < (uintptr_t)function)
-            profile.hot = middle + 1;
-        else
-            profile.end = middle;
+    (void)unused;
+    *(uint64_t *)length = wtr_instruction_length(instruction);
+    return 0;
+}
+
+/* Gives each instruction of the run its count, in a table by offset. */
+static int spread(const struct wtri_instruction_run *run, struct wtri_table *counts)
+{
+    uint64_t offset = run->offset;
+    for (uint32_t left = run->length; left > 0 && offset < wtr_function_size(run->function);
+         left--) {
+        struct wtri_count *const row = wtri_count_add(counts, &offset, sizeof offset, run->count);
+        if (!row)
+            return -ENOMEM;
+        row->key.offset = offset;
+        uint64_t length = 0;
+        const int error =
+            left > 1 ? wtr_function_decode(run->function, offset, note_length, &length, NULL) : 0;
+        if (length == 0)
+            return error;
+        offset += length;
     }
-    while (profile.end < end && profile.end->key.function == function)
-        profile.end++;
-    return profile;
+    return 0;
 }
 
 static uint64_t peak_of(struct profile profile)
@@ -126,56 +146,84 @@ static int put_listing(struct wtri_tool_output *output, struct profile profile, 
     return 0;
 }
 
-static int put_function(struct wtri_analysis *analysis, const struct wtri_count *sum,
-                        struct profile profile)
+static int put_instructions(struct wtri_analysis *analysis, const struct wtri_event_counts *event,
+                            const struct sum *sum)
+{
+    const wtr_function *const function = sum->runs->function;
+    struct wtri_table counts = {0};
+    int error = 0;
+    for (size_t i = 0; !error && i < sum->run_count; i++)
+        error = spread(&sum->runs[i], &counts);
+    struct wtri_count *const sorted = error ? NULL : wtri_counts_sorted(&counts, compare_offsets);
+    if (sorted) {
+        const struct profile profile = {event, function, sorted, sorted + counts.count};
+        const bool is_whole = analysis->output.is_json || analysis->function ||
+                              wtr_function_size(function) <= WHOLE_SIZE_MAX;
+        error =
+            put_listing(&analysis->output, profile,
+                        is_whole ? 0 : wtri_min(sum->count / EXCERPT_SHARE + 1, peak_of(profile)));
+    } else if (!error) {
+        error = -ENOMEM;
+    }
+    free(sorted);
+    wtri_table_free(&counts);
+    return error;
+}
+
+static void release_long_report(struct wtri_analysis *analysis)
+{
+    struct wtri_bufwriter *const writer = &analysis->output.printer.writer;
+    if (writer->bytes.size < HELD_MAX)
+        return;
+    if (analysis->clear_progress)
+        analysis->clear_progress();
+    writer->is_held = false;
+}
+
+static int put_function(struct wtri_analysis *analysis, const struct wtri_event_counts *event,
+                        const struct sum *sum)
 {
     struct wtri_tool_output *const output = &analysis->output;
-    const wtr_function *const function = profile.function;
-    const char *const name = function ? wtr_function_name(function) : NULL;
+    const char *const name = sum->runs ? wtr_function_name(sum->runs->function) : NULL;
     if (output->is_json) {
         wtri_tool_print_name(output, "{\"function\":", name);
-        wtri_tool_print_name(output, ",\"module\":", sum->key.module);
+        wtri_tool_print_name(output, ",\"module\":", sum->module);
         wtri_tool_printf(output, ",");
-        wtri_tool_print_share(output, sum->count, profile.event);
+        wtri_tool_print_share(output, sum->count, event);
         wtri_tool_printf(output, ",\"instructions\":[");
     } else {
         wtri_tool_printf(output, "\n");
-        wtri_tool_print_share(output, sum->count, profile.event);
+        wtri_tool_print_share(output, sum->count, event);
         if (name)
             wtri_tool_print_name(output, "  ", name);
-        wtri_tool_print_name(output, name ? " in " : "  ", sum->key.module);
+        wtri_tool_print_name(output, name ? " in " : "  ", sum->module);
         wtri_tool_printf(output, "\n");
     }
-    const bool is_whole = output->is_json || analysis->function || !function ||
-                          wtr_function_size(function) <= WHOLE_SIZE_MAX;
-    const uint64_t least =
-        is_whole ? 0 : wtri_min(sum->count / EXCERPT_SHARE + 1, peak_of(profile));
-    const int error = function ? put_listing(output, profile, least) : 0;
+    const int error = sum->runs ? put_instructions(analysis, event, sum) : 0;
     if (output->is_json)
         wtri_tool_printf(output, "]}");
     return error;
 }
 
-static bool matches(const struct wtri_count_key *key, const char *wanted, bool in_part)
+static bool matches(const struct sum *sum, const char *wanted, bool in_part)
 {
-    const char *const name = key->function ? wtr_function_name(key->function) : key->module;
+    const char *const name = sum->runs ? wtr_function_name(sum->runs->function) : sum->module;
     return strcmp(name, wanted) == 0 || fnmatch(wanted, name, 0) == 0 ||
            (in_part && strstr(name, wanted));
 }
 
 static int put_functions(struct annotation *annotation, const struct wtri_event_counts *event,
-                         const struct wtri_count *sums, size_t count,
-                         const struct wtri_count *by_address)
+                         const struct sum *sums, size_t count)
 {
     struct wtri_analysis *const analysis = annotation->tool.analysis;
     struct wtri_tool_output *const output = &analysis->output;
     const char *const wanted = analysis->function;
     bool in_part = true; /* match substrings only if nothing matches the name or glob */
     for (size_t i = 0; wanted && i < count; i++)
-        in_part &= !matches(&sums[i].key, wanted, false);
+        in_part &= !matches(&sums[i], wanted, false);
     int error = 0;
-    for (size_t i = 0, shown = 0; !error && i < count; i++) {
-        if (wanted && !matches(&sums[i].key, wanted, in_part))
+    for (size_t i = 0, shown = 0; !error && !output->printer.writer.error && i < count; i++) {
+        if (wanted && !matches(&sums[i], wanted, in_part))
             continue;
         if (!wanted && !output->is_json && shown == HOT_FUNCTIONS) {
             wtri_tool_printf(output,
@@ -185,47 +233,75 @@ static int put_functions(struct annotation *annotation, const struct wtri_event_
         }
         if (shown++ > 0 && output->is_json)
             wtri_tool_printf(output, ",");
-        error =
-            put_function(analysis, &sums[i], profile_of(event, by_address, sums[i].key.function));
+        error = put_function(analysis, event, &sums[i]);
         annotation->shown++;
+        release_long_report(analysis);
     }
     return error;
 }
 
-/* Sums the counts by function. Addresses outside any function are summed by module. */
-static bool sum_up(const struct wtri_event_counts *event, struct wtri_table *sums)
+/* Returns the end of the sums. */
+static struct sum *sum_functions(const struct wtri_runs *runs, struct sum *end)
 {
-    for (const struct wtri_count *row = wtri_table_first(&event->counts); row;
-         row = wtri_table_next(row)) {
-        const struct wtri_count_key group = {.module = row->key.module,
-                                             .function = row->key.function};
-        struct wtri_count *const sum =
-            group.function ? wtri_count_add(sums, &group, sizeof group, row->count)
-                           : wtri_count_add(sums, group.module, strlen(group.module), row->count);
-        if (!sum)
-            return false;
-        sum->key = group;
+    for (size_t i = 0; i < wtri_runs_count(runs); i++) {
+        const struct wtri_instruction_run *const run = wtri_runs_begin(runs) + i;
+        if (i == 0 || run->function != run[-1].function)
+            *end++ = (struct sum){run, run->function->module, .order = run->order};
+        end[-1].count += run->count * run->length;
+        end[-1].run_count++;
+        end[-1].order = (uint32_t)wtri_min(end[-1].order, run->order);
     }
-    return true;
+    return end;
+}
+
+/* Modules of one name share a sum. Returns the end of the sums, or NULL if out of memory. */
+static struct sum *sum_modules(const struct wtri_event_counts *event, struct sum *end)
+{
+    struct wtri_table by_name = {0};
+    for (const struct wtri_count *row = wtri_table_first(&event->counts); end && row;
+         row = wtri_table_next(row)) {
+        const char *const name = row->key.module;
+        struct sum **const sum =
+            wtri_table_find_or_add(&by_name, name, strlen(name), sizeof(void *));
+        if (sum && !*sum) {
+            *end = (struct sum){NULL, name, .order = event->runs.added + (uint32_t)row->order};
+            *sum = end++;
+        }
+        if (sum)
+            (*sum)->count += row->count;
+        else
+            end = NULL;
+    }
+    wtri_table_free(&by_name);
+    return end;
+}
+
+static int compare_sums(const void *first, const void *second)
+{
+    const struct sum *const a = first;
+    const struct sum *const b = second;
+    if (a->count != b->count)
+        return a->count > b->count ? -1 : 1;
+    return (a->order > b->order) - (a->order < b->order);
 }
 
 static int report(struct wtri_counting_tool *tool, const struct wtri_event_counts *event)
 {
     struct wtri_tool_output *const output = &tool->analysis->output;
-    struct wtri_table table = {0};
-    struct wtri_count *const sums =
-        sum_up(event, &table) ? wtri_counts_sorted(&table, wtri_count_compare) : NULL;
-    struct wtri_count *const by_address = wtri_counts_sorted(&event->counts, compare_addresses);
-    if (output->is_json)
-        wtri_tool_printf(output, ",\"functions\":[");
-    const int error = sums && by_address ? put_functions((struct annotation *)tool, event, sums,
-                                                         table.count, by_address)
-                                         : -ENOMEM;
-    if (output->is_json)
-        wtri_tool_printf(output, "]");
-    free(by_address);
+    struct sum *const sums =
+        malloc((wtri_runs_count(&event->runs) + event->counts.count + 1) * sizeof *sums);
+    const struct sum *const end =
+        sums ? sum_modules(event, sum_functions(&event->runs, sums)) : NULL;
+    int error = -ENOMEM;
+    if (end) {
+        qsort(sums, (size_t)(end - sums), sizeof *sums, compare_sums);
+        if (output->is_json)
+            wtri_tool_printf(output, ",\"functions\":[");
+        error = put_functions((struct annotation *)tool, event, sums, (size_t)(end - sums));
+        if (output->is_json)
+            wtri_tool_printf(output, "]");
+    }
     free(sums);
-    wtri_table_free(&table);
     return error;
 }
 

@@ -4,7 +4,8 @@
 #include <errno.h>
 
 enum {
-    LOCK_PREFIX = 0xF0
+    LOCK_PREFIX = 0xF0,
+    CACHE_MAX = 8 << 20 /* bytes; a larger cache is cleared */
 };
 
 struct sweep {
@@ -35,12 +36,15 @@ static int mark(const wtr_instruction *instruction, void *entry, void *unused)
                : -ENOMEM;
 }
 
-static int finish(struct sweep *sweep, const wtr_function *function)
+static int finish(struct wtri_boundaries *boundaries, struct sweep *sweep,
+                  const wtr_function *function)
 {
+    const size_t before = sweep->starts.size;
     int result = 0;
     while (!sweep->is_done && result == 0 && sweep->starts.size < wtr_function_size(function))
         result = wtr_function_decode(function, sweep->starts.size, mark, sweep, NULL);
     sweep->is_done = result >= 0;
+    boundaries->swept += sweep->starts.size - before;
     return result < 0 ? result : 0;
 }
 
@@ -58,9 +62,12 @@ int wtri_boundaries_check(struct wtri_boundaries *boundaries, const wtr_instruct
     if (!function || *outcome != WTRI_UNCHECKED)
         return 0;
     pthread_mutex_lock(&boundaries->lock);
-    struct sweep *const sweep =
-        wtri_table_find_or_add(&boundaries->functions, &function, sizeof(void *), sizeof *sweep);
-    const int error = sweep ? finish(sweep, function) : -ENOMEM;
+    struct sweep *sweep = wtri_table_find(&boundaries->functions, &function, sizeof(void *));
+    if (!sweep && boundaries->functions.size + boundaries->swept > CACHE_MAX)
+        wtri_boundaries_free(boundaries);
+    if (!sweep)
+        sweep = wtri_table_add(&boundaries->functions, &function, sizeof(void *), sizeof *sweep);
+    const int error = sweep ? finish(boundaries, sweep, function) : -ENOMEM;
     if (!error && !sweep->has_data && offset < sweep->starts.size)
         *outcome = sweep->starts.bytes[offset] ? WTRI_HELD : WTRI_BROKEN;
     pthread_mutex_unlock(&boundaries->lock);
@@ -73,4 +80,5 @@ void wtri_boundaries_free(struct wtri_boundaries *boundaries)
          sweep = wtri_table_next(sweep))
         wtri_buffer_free(&sweep->starts, &wtri_libc_allocator);
     wtri_table_free(&boundaries->functions);
+    boundaries->swept = 0;
 }

@@ -1,4 +1,4 @@
-/* Finds instruction boundaries by a linear sweep. Each function is swept once, for all shards. */
+/* Finds instruction boundaries by a linear sweep. All shards share a cache of the sweeps. */
 #ifndef WTRI_BOUNDARIES_H
 #define WTRI_BOUNDARIES_H
 
@@ -9,6 +9,7 @@
 struct wtri_boundaries {
     pthread_mutex_t lock;
     struct wtri_table functions;
+    size_t swept; /* the bytes of their code */
 };
 
 /* Checks that an instruction starts at this address. Thread-safe. Returns 0 or a negative errno. */

@@ -12,12 +12,19 @@ struct shard {
 struct entry {
     struct wtri_count_key key;
     wtr_finding finding;
+    size_t run_hint; /* for a run that ends here */
 
     /*
      * Caches the counter that was used last. Most traces have one event, so it nearly always hits.
      */
     const struct wtri_event_counts *event;
     struct wtri_count *count;
+};
+
+struct walk {
+    struct wtri_event_counts *event;
+    struct wtri_instruction_run run; /* so far */
+    struct entry *last;
 };
 
 struct wtri_count *wtri_count_add(struct wtri_table *counts, const void *key, size_t key_size,
@@ -63,15 +70,35 @@ static int begin_shard(wtr_shard *handle, void *state, void *user)
     return wtr_cache_open(handle, &options, &((struct shard *)state)->cache);
 }
 
+static int end_run(struct walk *walk, size_t *hint)
+{
+    const bool is_added = wtri_runs_add(&walk->event->runs, walk->run, hint);
+    walk->run.length = 0;
+    return is_added ? 0 : -ENOMEM;
+}
+
 static int count_instruction(void *found, void *user)
 {
     struct entry *const entry = found;
-    struct wtri_event_counts *const event = user;
+    struct walk *const walk = user;
+    struct wtri_event_counts *const event = walk->event;
+    event->findings[entry->finding]++;
+    /* The previous entry, with its hint, may have moved by now. */
+    if (walk->run.length > 0 && entry->key.function != walk->run.function &&
+        end_run(walk, &(size_t){0}))
+        return -ENOMEM;
+    if (entry->key.function) {
+        if (walk->run.length++ == 0) {
+            walk->run.function = entry->key.function;
+            walk->run.offset = entry->key.offset;
+        }
+        walk->last = entry;
+        return 0;
+    }
     if (entry->event != event && !(entry->count = add_key(event, &entry->key, 0)))
         return -ENOMEM;
     entry->event = event;
     entry->count->count++;
-    event->findings[entry->finding]++;
     return 0;
 }
 
@@ -90,10 +117,12 @@ static int count_record(const wtr_record *record, void *state, void *user)
     event->is_sampled |= ran != WTR_RAN_BLOCK;
     event->inexact += ran == WTR_RAN_NEAR;
     event->records++;
-    return wtr_cache_walk(shard->cache, address, size, count_instruction, event);
+    struct walk walk = {.event = event};
+    const int error = wtr_cache_walk(shard->cache, address, size, count_instruction, &walk);
+    return error || walk.run.length == 0 ? error : end_run(&walk, &walk.last->run_hint);
 }
 
-static bool merge(struct wtri_table *events, const struct wtri_event_counts *part)
+static bool merge(struct wtri_table *events, struct wtri_event_counts *part)
 {
     const struct wtri_cursor label = wtri_table_key(part);
     struct wtri_event_counts *const event =
@@ -111,14 +140,16 @@ static bool merge(struct wtri_table *events, const struct wtri_event_counts *par
          row = wtri_table_next(row))
         if (!add_key(event, &row->key, row->count))
             return false;
-    return true;
+    return wtri_runs_merge(&event->runs, &part->runs);
 }
 
 static void free_events(struct wtri_table *events)
 {
     for (struct wtri_event_counts *event = wtri_table_first(events); event;
-         event = wtri_table_next(event))
+         event = wtri_table_next(event)) {
         wtri_table_free(&event->counts);
+        wtri_runs_free(&event->runs);
+    }
     wtri_table_free(events);
 }
 
@@ -126,7 +157,7 @@ static int end_shard(void *state, void *user)
 {
     struct shard *const shard = state;
     struct wtri_counting_tool *const tool = user;
-    const struct wtri_event_counts *event = wtri_table_first(&shard->events);
+    struct wtri_event_counts *event = wtri_table_first(&shard->events);
     while (event && merge(&tool->events, event))
         event = wtri_table_next(event);
     free_events(&shard->events);
@@ -177,15 +208,16 @@ static int report(void *user)
 {
     struct wtri_counting_tool *const tool = user;
     struct wtri_tool_output *const output = &tool->analysis->output;
-    const struct wtri_event_counts *const first = wtri_table_first(&tool->events);
+    struct wtri_event_counts *const first = wtri_table_first(&tool->events);
     if (output->is_json)
         wtri_tool_printf(output, "{\"events\":[");
     else if (!first)
         wtri_tool_printf(output, "There are no samples and no code_run records.\n");
-    for (const struct wtri_event_counts *event = first; event; event = wtri_table_next(event)) {
+    for (struct wtri_event_counts *event = first; event; event = wtri_table_next(event)) {
         if (event != first)
             wtri_tool_printf(output, output->is_json ? "," : "\n");
         (output->is_json ? put_summary_json : put_summary_text)(output, event);
+        wtri_runs_sort(&event->runs);
         const int error = tool->report(tool, event);
         if (error)
             return error;

@@ -5,6 +5,7 @@
 #ifndef WTRI_COUNTS_H
 #define WTRI_COUNTS_H
 
+#include "cli/tools/runs.h"
 #include "cli/tools/tools.h"
 #include "common/util/hash_table.h"
 
@@ -26,7 +27,8 @@ struct wtri_event_counts {
     bool is_sampled;
     uint64_t records, inexact;
     uint64_t total, findings[WTRI_FINDINGS]; /* counts of instructions */
-    struct wtri_table counts;
+    struct wtri_runs runs;    /* of the keys that have a function; sorted for the report */
+    struct wtri_table counts; /* of the others */
 };
 
 struct wtri_counting_tool {

@@ -11,6 +11,7 @@ struct wtri_analysis {
     wtr_analysis_options options;
     struct wtri_tool_output output;
     wtri_progress_fn on_progress; /* may be NULL */
+    void (*clear_progress)(void); /* may be NULL */
     const char *function;         /* the function that annotate is asked for, or NULL */
     bool is_sliced;
     bool is_filtered; /* by tracepoint or argument, so any entry or exit may be missing */

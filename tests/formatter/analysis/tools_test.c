@@ -290,3 +290,60 @@ Test(analyze, the_example_tool_counts_instructions_by_length)
     generate_and_run();
     assert_text(output_of("lengths t.wtr"), " 1 bytes: 130\n 2 bytes: 230\n 3 bytes: 160\n");
 }
+
+Test(analyze, short_lived_code_takes_little_memory_in_every_tool)
+{
+    char nops[30];
+    memset(nops, 0x90, sizeof nops);
+    assert_done(START(.options = "wait=forever,output=t.wtr"));
+    for (uint64_t i = 0; i < 100000; i++) {
+        wtr_code_load(vm(), 0x1000 + 32 * i, sizeof nops, "nops", nops);
+        ran(0x1000 + 32 * i, sizeof nops);
+        wtr_code_unload(vm(), 0x1000 + 32 * i);
+    }
+    assert_done(wtr_shutdown());
+    set_machine(EM_X86_64);
+    for (const char *const *tool = (const char *[]){"opcode-mix", "invariants", "annotate", NULL};
+         *tool; tool++) {
+        const long peak = peak_memory(text_of("analyze %s t.wtr -o out", *tool));
+        cr_assert(peak < 128 << 10, "%s takes %ld KiB", *tool, peak);
+    }
+    assert_contains(output_of("cat out"), "3000000 instructions in 100000 blocks");
+    assert_text(output_of("grep -c '^ *1 .* nop$' out"), "300\n");
+    const long peak = peak_memory("analyze annotate --json --limit 100000 t.wtr");
+    cr_assert(peak < 128 << 10, "the JSON takes %ld KiB", peak);
+}
+
+Test(analyze, blocks_that_overlap_or_leave_their_function_count_for_each_instruction)
+{
+    LOAD(0x1000, "quadruple", QUADRUPLE);
+    LOAD(0x1008, "square", SQUARE);
+    for (int i = 0; i < 3000; i++) {
+        ran(0x1000, 5);
+        ran(0x1003, 2);
+        ran(0x1003, 7);
+    }
+    snap_as(EM_X86_64);
+    assert_text(
+        analysed("annotate t.wtr", ".events[].functions[] | [.count, .instructions[].count]"),
+        "[18000,3000,9000,3000,3000]\n[3000,3000,0,0,0]\n");
+}
+
+Test(analyze, an_exported_slice_has_the_code_of_its_blocks_once)
+{
+    LOAD(0x1000, "quadruple", QUADRUPLE);
+    LOAD(0x2000, "unused", SQUARE);
+    ran(0x1000, SIZE_OF(QUADRUPLE));
+    LOAD(0x3000, "square", SQUARE);
+    ran(0x3000, SIZE_OF(SQUARE));
+    wtr_code_unload(vm(), 0x1000);
+    ran(0x1000, SIZE_OF(QUADRUPLE));
+    snap_as(EM_X86_64);
+    for (const char *const *slice = (const char *[]){"--skip 2", "--select vm.code_run", NULL};
+         *slice; slice++) {
+        output_of("wraptrace export --to wtr %s t.wtr -o out.wtr", *slice);
+        assert_text(analysed("annotate out.wtr", "."), analysed("annotate t.wtr", "."));
+        assert_text(output_of("wraptrace format --json out.wtr | jq -r '.args.name | values'"),
+                    "quadruple\nsquare\n");
+    }
+}

@@ -193,13 +193,12 @@ static void add_hints(struct wtri_explanation *explanation)
         {timing ? 0 : unknown + running, {"sample=cpu-clock", "would name the functions that ran"}},
         {timing ? running : 0,
          {"sample=cpu-clock@f10000", "would give enough samples to name the functions that ran"}},
-        {timing && !timing->definition.has_chain ? foreign_share(findings, WTRI_ACTIVITY_RUNNING)
-                                                 : 0,
-         {"sample={cpu-clock,callchain}", "would name the callers"}},
+        {timing ? foreign_share(findings, WTRI_ACTIVITY_RUNNING) : 0,
+         {"sample={cpu-clock,dwarf}", "would name the callers, also without frame pointers"}},
         {unplaced_share(findings, WTRI_ACTIVITY_BLOCKED),
          {"kernel={switches,callchain}", "would show the stack at which it blocked"}},
         {foreign_share(findings, WTRI_ACTIVITY_BLOCKED),
-         {"-fno-omit-frame-pointer", "for the program and its C library would complete the stack"}},
+         {"kernel={switches,dwarf}", "would complete a stack that lacks frame pointers"}},
         {unplaced_share(findings, WTRI_ACTIVITY_HANDED_OFF),
          {"wtr_task_switch", "in the program would show when a thread works on the task"}},
     };

@@ -77,3 +77,24 @@ Test(dwarf, switches_and_kernel_events_have_chains_too)
     cr_assert(strstr(text, " fd=77 ") && strstr(text, " < nap+0x") && !strstr(text, "callchain"),
               "%s", text);
 }
+
+/* Whether the stack of the slow requests' wait reaches the program, and whether `dwarf` is advised.
+ */
+static const char *explained_with(const char *chain)
+{
+    return output_of(
+        "wraptrace record -o t.wtr -x 'kernel={switches,%s}' -- frameless_stalls sleep 300 15 "
+        "20000\n"
+        "wraptrace explain app.request --json --where 'tenant == \"acme\"' t.wtr | jq -c "
+        "'[any(.causes[0].stack[]; . == \"query\"), any(.hints[]; . == "
+        "\"kernel={switches,dwarf}\")]'",
+        chain);
+}
+
+Test(dwarf, explain_advises_it_and_then_shows_where_a_thread_blocked)
+{
+    require_tracepoints(); /* which need the same privilege */
+    skip_under_asan("its interceptors keep frame pointers");
+    assert_text(explained_with("callchain"), "[false,true]\n");
+    assert_text(explained_with("dwarf"), "[true,false]\n");
+}

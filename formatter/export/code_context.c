@@ -12,6 +12,10 @@
 /* Each process gets a stream for these records, with this bit and its pid as the id. */
 #define OWN_STREAM (UINT64_C(1) << (WTRI_INSTANCE_SHIFT - 1))
 
+enum {
+    ARGUMENTS_MAX = 6
+};
+
 static const struct wtri_allocator *const heap = &wtri_libc_allocator;
 
 /* The record that needs names. */
@@ -61,7 +65,7 @@ static const struct wtri_tracepoint *tracepoint_of(struct wtri_code_context *con
 }
 
 static int send(const struct need *need, uint64_t process, enum wtri_meaning meaning,
-                const struct argument *arguments)
+                const struct argument arguments[ARGUMENTS_MAX])
 {
     struct wtri_code_context *const context = need->context;
     const struct wtri_tracepoint *const tracepoint = tracepoint_of(context, meaning);
@@ -117,11 +121,12 @@ static int send_load(const struct need *need, uint64_t process,
         free(unload);
         return -ENOMEM;
     }
-    return send(need, process, WTRI_MEANS_CODE_LOAD,
-                (const struct argument[]){{.word = region->start},
-                                          {.word = region->size},
-                                          text_of(region->name),
-                                          bytes_of(region->bytes, region->bytes_size)});
+    return send(
+        need, process, WTRI_MEANS_CODE_LOAD,
+        (const struct argument[ARGUMENTS_MAX]){{.word = region->start},
+                                               {.word = region->size},
+                                               text_of(region->name),
+                                               bytes_of(region->bytes, region->bytes_size)});
 }
 
 /* The slice may lack the unloads too, and the code would then name what came after it. */
@@ -134,7 +139,7 @@ static int send_due_unloads(const struct need *need)
                              due->region->until <= need->record->ticks;) {
         wtri_min_heap_pop(unloads, unloads_earlier);
         error = send(need, due->process, WTRI_MEANS_CODE_UNLOAD,
-                     &(struct argument){.word = due->region->start});
+                     (const struct argument[ARGUMENTS_MAX]){{.word = due->region->start}});
         free(due);
     }
     return error;
@@ -145,12 +150,12 @@ static int send_mapping(const struct need *need, uint64_t process,
                         struct argument build_id)
 {
     return send(need, process, WTRI_MEANS_MAP,
-                (const struct argument[]){{.word = region->start},
-                                          {.word = region->size},
-                                          text_of(path),
-                                          build_id,
-                                          {.word = region->offset},
-                                          {.word = region->from}});
+                (const struct argument[ARGUMENTS_MAX]){{.word = region->start},
+                                                       {.word = region->size},
+                                                       text_of(path),
+                                                       build_id,
+                                                       {.word = region->offset},
+                                                       {.word = region->from}});
 }
 
 /* perf.data maps the kernel as a process of its own, and before any loadable module. */
@@ -186,7 +191,7 @@ static int send_region(const struct need *need, const struct wtri_code_region *r
         return send_load(need, process, region);
     if (region->kind == WTRI_REGION_KERNEL)
         return send(need, process, WTRI_MEANS_KERNEL,
-                    (const struct argument[]){
+                    (const struct argument[ARGUMENTS_MAX]){
                         {.word = region->start}, {.word = region->size}, text_of(boot_id)});
     if (module)
         return send_mapping(need, process, region, module->path,
@@ -227,10 +232,10 @@ static int send_frame(const struct need *need, const struct wtri_history *histor
     return is_new <= 0
                ? is_new
                : send(need, wtri_process_key(need->record->thread), WTRI_MEANS_HOST_FUNCTION,
-                      (const struct argument[]){{.word = start},
-                                                {.word = WTRI_HOST_LINES},
-                                                text_of(function->name),
-                                                file});
+                      (const struct argument[ARGUMENTS_MAX]){{.word = start},
+                                                             {.word = WTRI_HOST_LINES},
+                                                             text_of(function->name),
+                                                             file});
 }
 
 /* Notes a record of the slice that we would otherwise make up again. A move has no name. */

@@ -8,6 +8,7 @@ foreach(layer util input elf wtr omr perf reader symbols spans table analysis)
 endforeach()
 target_link_libraries(wtr_formatter_elf PRIVATE PkgConfig::libelf PkgConfig::libdw PkgConfig::zlib)
 target_link_libraries(wtr_formatter_wtr PRIVATE PkgConfig::libelf PkgConfig::libdw PkgConfig::libzstd)
+target_link_libraries(wtr_formatter_perf PRIVATE PkgConfig::libelf PkgConfig::libdw PkgConfig::libzstd)
 target_link_libraries(wtr_formatter_symbols PRIVATE PkgConfig::libelf PkgConfig::libdw
     Libiberty::Libiberty)
 

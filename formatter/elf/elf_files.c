@@ -281,7 +281,7 @@ bool wtri_elf_files_find(const struct wtri_file_search *search, const char *path
     char first[PATH_MAX];
     *out = (struct wtri_elf_files){0};
     const bool is_file = *path == '/';
-    const char *const refusal =
+    out->refusal =
         is_file ? try_path(&finder, wtri_format_path(first, "%s%s", search->sysroot, path)) : NULL;
     if (finder.id.left > 0)
         try_by_build_id(&finder, path);
@@ -291,7 +291,7 @@ bool wtri_elf_files_find(const struct wtri_file_search *search, const char *path
         follow_debuglink(&finder, path);
     struct wtri_elf *const best = out->debug.elf ? &out->debug : &out->image;
     if (!best->elf && is_file)
-        wtri_search_note(search, first, refusal, "its functions are not named");
+        wtri_search_note(search, first, out->refusal, "its functions are not named");
     if (*finder.stale_path && !has_all_names(out))
         wtri_search_note(search, finder.stale_path, "it is the debug file of another build",
                          "it is not used");

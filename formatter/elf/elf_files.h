@@ -20,6 +20,7 @@ struct wtri_elf_files {
     struct wtri_elf image; /* the best for symbols too, unless `debug` is there */
     struct wtri_elf debug; /* has more than `image`, which may be missing */
     struct wtri_elf alt;   /* the DWARF that dwz moved out of the better of those */
+    const char *refusal;   /* why the file at the recorded path was not used, or NULL */
 };
 
 /*

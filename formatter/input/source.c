@@ -8,6 +8,7 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -246,6 +247,17 @@ void wtri_source_drop_fd(struct wtri_source *source)
 {
     if (source->is_spool ? map_spool(source) : keep_path(source))
         close_descriptors(source);
+}
+
+/*
+ * The limit on descriptors is the caller's to set, so the reader leaves it the upper half. Since
+ * open() gives the lowest free number, a high one means that all below it are in use.
+ */
+bool wtri_source_is_fd_scarce(const struct wtri_source *source)
+{
+    struct rlimit limit;
+    return source->fd >= 0 && getrlimit(RLIMIT_NOFILE, &limit) == 0 &&
+           (rlim_t)source->fd >= limit.rlim_cur / 2;
 }
 
 int wtri_source_restore_fd(struct wtri_source *source)

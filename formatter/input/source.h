@@ -65,6 +65,9 @@ void wtri_source_close(struct wtri_source *source);
  */
 void wtri_source_drop_fd(struct wtri_source *source);
 
+/* Whether the source's descriptor is so high that the caller may soon run out of them. */
+bool wtri_source_is_fd_scarce(const struct wtri_source *source);
+
 /* Opens a regular file again for code that needs `fd`. Returns 0, or an error with the message. */
 int wtri_source_restore_fd(struct wtri_source *source);
 

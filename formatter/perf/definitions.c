@@ -128,12 +128,12 @@ int wtri_perf_define_events(struct wtri_perf_file *file)
     struct wtri_perf_attr *attr;
     for (uint32_t i = 0; !error && (attr = wtri_perf_attr_at(file, i)); i++) {
         const uint32_t id = WTRI_MEANINGS + i;
-        const bool has_chain = attr->shape.sample_type & PERF_SAMPLE_CALLCHAIN;
+        const bool has_fields = attr->type == PERF_TYPE_TRACEPOINT && !attr->is_member &&
+                                (attr->shape.sample_type & PERF_SAMPLE_RAW);
         if (!*attr->name)
             set_default_name(attr);
-        error = attr->type == PERF_TYPE_TRACEPOINT && (attr->shape.sample_type & PERF_SAMPLE_RAW)
-                    ? define_tracepoint(file, attr, has_chain, id)
-                    : define(file, wtri_sample_definition(attr->name, has_chain), id);
+        error = has_fields ? define_tracepoint(file, attr, attr->has_chain, id)
+                           : define(file, wtri_sample_definition(attr->name, attr->has_chain), id);
         attr->tracepoint = wtri_catalog_find(&file->catalog, id);
     }
     return error;

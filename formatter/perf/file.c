@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/utsname.h>
 #include <time.h>
 
 enum {
@@ -11,6 +12,7 @@ enum {
     FILE_HEADER_SIZE = 104,
     SECTION_SIZE = 16,
     FEATURES_MAX = 256,
+    FEATURE_DIRECTORY = 24,
     METADATA_MAX = 60 << 20,
     MISC_BUILD_ID_SIZE = 1 << 15
 };
@@ -18,28 +20,15 @@ enum {
 enum record_type {
     RECORD_ATTR = 64,
     RECORD_BUILD_ID = 67,
-    RECORD_AUXTRACE_INFO = 70,
-    RECORD_AUXTRACE = 71,
     RECORD_EVENT_UPDATE = 78,
     RECORD_FEATURE = 80,
-    RECORD_COMPRESSED = 81,
-    RECORD_COMPRESSED2 = 83,
     SIMPLEPERF_SPLIT = 32772,
     SIMPLEPERF_SPLIT_END = 32773,
     SIMPLEPERF_EVENT_ID = 32774,
     SIMPLEPERF_TRACING_DATA = 32777
 };
 
-static const char compressed[] = "it is compressed (perf record -z), which is not supported";
-static const char has_auxtrace[] =
-    "it holds AUX area data (Intel PT, CoreSight or Arm SPE), which is not supported";
-
 static const struct wtri_allocator *const heap = &wtri_libc_allocator;
-
-static int no_memory(const struct wtri_perf_file *file)
-{
-    return wtri_source_errno(file->source, -ENOMEM);
-}
 
 static int refuse(const struct wtri_perf_file *file, const char *why)
 {
@@ -56,10 +45,10 @@ static int add_id(struct wtri_perf_file *file, uint64_t id, uint64_t index)
     uint64_t *const slot = wtri_table_find_or_add(&file->ids, &id, sizeof id, sizeof *slot);
     if (slot)
         *slot = index;
-    return slot ? 0 : no_memory(file);
+    return slot ? 0 : wtri_perf_no_memory(file);
 }
 
-static struct wtri_perf_attr *find_attr(const struct wtri_perf_file *file, uint64_t id)
+struct wtri_perf_attr *wtri_perf_find_attr(const struct wtri_perf_file *file, uint64_t id)
 {
     const uint64_t *const index = wtri_table_find(&file->ids, &id, sizeof id);
     return index ? wtri_perf_attr_at(file, *index) : NULL;
@@ -76,12 +65,17 @@ static int add_attr(struct wtri_perf_file *file, struct wtri_cursor bytes, struc
         .shape = {given.sample_type, given.read_format, given.sample_id_all},
         .type = given.type,
         .config = given.config,
-        .period = given.freq ? 1 : given.sample_period};
+        .period = given.freq ? 1 : given.sample_period,
+        .branch_type = given.branch_sample_type,
+        .user_registers = given.sample_regs_user,
+        .is_inherited = given.inherit,
+        .has_chain = given.sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER)};
     const uint64_t index = file->attrs.size / sizeof attr;
     if (index == 0)
         file->is_monotonic = given.use_clockid && given.clockid == CLOCK_MONOTONIC;
-    file->lacks_user_stacks |= (given.sample_type & PERF_SAMPLE_STACK_USER) != 0;
-    int error = wtri_buffer_append(&file->attrs, &attr, sizeof attr, heap) ? 0 : no_memory(file);
+    file->has_stack_copies |= (given.sample_type & PERF_SAMPLE_STACK_USER) != 0;
+    int error =
+        wtri_buffer_append(&file->attrs, &attr, sizeof attr, heap) ? 0 : wtri_perf_no_memory(file);
     while (!error && ids.left >= 8)
         error = add_id(file, wtri_take(&ids, 8), index);
     return error;
@@ -101,7 +95,7 @@ static int parse_build_ids(struct wtri_perf_file *file, struct wtri_cursor recor
         uint8_t *const kept =
             wtri_table_find_or_add(&file->build_ids, path, strlen(path), 1 + WTRI_BUILD_ID_MAX);
         if (!kept)
-            return no_memory(file);
+            return wtri_perf_no_memory(file);
         kept[0] = (uint8_t)(header >> 32 & MISC_BUILD_ID_SIZE ? wtri_min(size, WTRI_BUILD_ID_MAX)
                                                               : WTRI_BUILD_ID_MAX);
         memcpy(kept + 1, id, WTRI_BUILD_ID_MAX);
@@ -127,6 +121,21 @@ static int parse_architecture(struct wtri_perf_file *file, struct wtri_cursor by
     for (size_t i = 0; !file->machine && i < WTRI_COUNT(machines); i++)
         if (strncmp(name, machines[i].start, strlen(machines[i].start)) == 0)
             file->machine = machines[i].machine;
+    return error_of(&bytes);
+}
+
+static int parse_release(struct wtri_perf_file *file, struct wtri_cursor bytes)
+{
+    struct utsname own;
+    file->is_of_this_kernel =
+        uname(&own) == 0 && strcmp(take_counted_string(&bytes), own.release) == 0;
+    return error_of(&bytes);
+}
+
+/* In version 0, the directory has no data beside this file's. */
+static int parse_directory_version(struct wtri_perf_file *file, struct wtri_cursor bytes)
+{
+    file->is_directory &= wtri_take(&bytes, 8) != 0 || bytes.failed;
     return error_of(&bytes);
 }
 
@@ -166,12 +175,11 @@ static const struct feature {
 } features[] = {
     {1, wtri_perf_parse_formats, NULL},
     {2, parse_build_ids, NULL},
+    {4, parse_release, NULL},
     {6, parse_architecture, NULL},
     {12, parse_event_names, NULL},
-    {18, NULL, has_auxtrace},
     {19, NULL, "it holds counts (perf stat record), which are not supported"},
-    {24, NULL, WTRI_PERF_DIRECTORY_REFUSAL},
-    {27, NULL, compressed},
+    {FEATURE_DIRECTORY, parse_directory_version, NULL},
     {29, parse_clock, NULL},
 };
 
@@ -190,7 +198,7 @@ static int handle_split(struct wtri_perf_file *file, uint32_t type, struct wtri_
         return file->split.size > METADATA_MAX ||
                        wtri_buffer_append(&file->split, body.at, body.left, heap)
                    ? 0
-                   : no_memory(file);
+                   : wtri_perf_no_memory(file);
     struct wtri_cursor whole = wtri_cursor_over(file->split.bytes, file->split.size);
     file->split.size = 0;
     const uint32_t inner = (uint32_t)wtri_take(&whole, WTRI_PERF_HEADER_SIZE);
@@ -229,20 +237,14 @@ int wtri_perf_file_handle(struct wtri_perf_file *file, struct wtri_cursor record
         return parse_build_ids(file, record);
     case RECORD_EVENT_UPDATE:
         if (wtri_take(&body, 8) == update_of_name) {
-            struct wtri_perf_attr *const attr = find_attr(file, wtri_take(&body, 8));
+            struct wtri_perf_attr *const attr = wtri_perf_find_attr(file, wtri_take(&body, 8));
             name_attr(attr, wtri_take_string(&body));
         }
         return error_of(&body);
-    case RECORD_FEATURE: { /* in a pipe, an unsupported feature shows by its own records */
+    case RECORD_FEATURE: {
         const struct feature *const feature = find_feature(wtri_take(&body, 8));
         return feature && feature->parse && body.left > 0 ? feature->parse(file, body) : 0;
     }
-    case RECORD_AUXTRACE_INFO:
-    case RECORD_AUXTRACE:
-        return refuse(file, has_auxtrace);
-    case RECORD_COMPRESSED:
-    case RECORD_COMPRESSED2:
-        return refuse(file, compressed);
     case SIMPLEPERF_SPLIT:
     case SIMPLEPERF_SPLIT_END:
         return handle_split(file, (uint32_t)header, body);
@@ -260,7 +262,7 @@ const struct wtri_perf_attr *wtri_perf_file_decode(const struct wtri_perf_file *
     const struct wtri_perf_attr *attr = wtri_perf_attr_at(file, 0);
     const uint64_t id = wtri_perf_attr_at(file, 1) ? wtri_perf_event_id(&attr->shape, record) : 0;
     if (id != 0) /* records that perf synthesises have none */
-        attr = find_attr(file, id);
+        attr = wtri_perf_find_attr(file, id);
     if (!attr || !wtri_perf_event_decode(&attr->shape, record, out))
         return NULL;
     if (!(attr->shape.sample_type & PERF_SAMPLE_PERIOD))
@@ -268,10 +270,21 @@ const struct wtri_perf_attr *wtri_perf_file_decode(const struct wtri_perf_file *
     return attr;
 }
 
-void wtri_perf_report_damage(const struct wtri_perf_file *file, const char *what, uint64_t offset,
+struct wtri_cursor wtri_perf_build_id(const struct wtri_perf_file *file, struct wtri_cursor path,
+                                      struct wtri_cursor own)
+{
+    /* The kernel's mapping has a symbol after the name under which its id is listed. */
+    const uint8_t *const bracket =
+        path.left > 0 && *path.at == '[' ? memchr(path.at, ']', path.left) : NULL;
+    const uint8_t *const listed = wtri_table_find(
+        &file->build_ids, path.at, bracket ? (size_t)(bracket + 1 - path.at) : path.left);
+    return own.left == 0 && listed ? wtri_cursor_over(listed + 1, *listed) : own;
+}
+
+void wtri_perf_report_damage(const struct wtri_source *source, const char *what, uint64_t offset,
                              uint64_t size)
 {
-    wtri_source_notice(file->source, WTR_DAMAGE,
+    wtri_source_notice(source, WTR_DAMAGE,
                        "damaged %s at offset %" PRIu64 ": %" PRIu64 " bytes skipped", what, offset,
                        size);
 }
@@ -318,11 +331,16 @@ static int read_attrs(struct wtri_perf_file *file, uint64_t offset, uint64_t siz
     return error;
 }
 
+static bool has_feature(const uint8_t *bits, unsigned number)
+{
+    return bits[number / 8] >> number % 8 & 1;
+}
+
 /* Reads the table after the data, which lists a section for each feature bit that is set. */
 static int read_features(struct wtri_perf_file *file, const uint8_t *bits, uint64_t row)
 {
     for (unsigned number = 0; number < FEATURES_MAX; number++) {
-        if (!(bits[number / 8] >> number % 8 & 1))
+        if (!has_feature(bits, number))
             continue;
         const struct feature *const feature = find_feature(number);
         if (feature && feature->refusal)
@@ -331,7 +349,8 @@ static int read_features(struct wtri_perf_file *file, const uint8_t *bits, uint6
             const struct wtri_cursor bytes = view_section(file, row);
             const int error = bytes.failed ? -EBADMSG : feature->parse(file, bytes);
             if (error == -EBADMSG)
-                wtri_perf_report_damage(file, "section of the header, listed", row, bytes.left);
+                wtri_perf_report_damage(file->source, "section of the header, listed", row,
+                                        bytes.left);
             else if (error)
                 return error;
         }
@@ -352,6 +371,7 @@ static int read_header(struct wtri_perf_file *file, struct wtri_cursor header)
     const uint64_t rest = file_size - file->start;
     file->end = file->start + (words[4] > 0 ? wtri_min(words[4], rest) : rest);
     file->is_unfinished = words[4] == 0 && rest > 0;
+    file->is_directory = has_feature(bits, FEATURE_DIRECTORY);
     if (words[4] >= rest && (words[4] > rest || !wtri_ends_in_zeros(bits, 0, sizeof bits)))
         wtri_source_notice(file->source, WTR_DAMAGE,
                            "it is cut short at offset %" PRIu64 ": %" PRIu64

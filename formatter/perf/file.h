@@ -11,17 +11,20 @@
 #include "common/util/hash_table.h"
 #include "input/source.h"
 
+#include <errno.h>
+
 #define WTRI_PERF_MAGIC "PERFILE2"
 #define WTRI_PERF_SWAPPED_MAGIC "2ELIFREP"
 #define WTRI_PERF_OLD_MAGIC "PERFFILE"
-
-#define WTRI_PERF_DIRECTORY_REFUSAL \
-    "its data is in a directory (perf record --threads), which is not supported"
 
 /* The record types that perf and simpleperf add to the kernel's. */
 enum {
     WTRI_PERF_FIRST_TOOL_TYPE = 64,
     WTRI_PERF_TRACING_DATA = 66, /* perf puts the data after the record, simpleperf into it */
+    WTRI_PERF_FINISHED_ROUND = 68,
+    WTRI_PERF_AUXTRACE = 71, /* the data follows the record */
+    WTRI_PERF_COMPRESSED = 81,
+    WTRI_PERF_COMPRESSED2 = 83, /* padded, so it gives the data's size */
     WTRI_PERF_FIRST_SIMPLEPERF_TYPE = 32768
 };
 
@@ -29,8 +32,13 @@ struct wtri_perf_attr {
     struct wtri_perf_layout shape;
     uint32_t type;
     uint64_t config;
-    uint64_t period; /* for samples that have none of their own */
-    char name[128];  /* empty if the file gives none */
+    uint64_t period;         /* for samples that have none of their own */
+    char name[128];          /* empty if the file gives none */
+    uint64_t branch_type;    /* PERF_SAMPLE_BRANCH_* */
+    uint64_t user_registers; /* a bit for each that a sample has */
+    bool is_inherited;       /* so each thread has a counter of its own */
+    bool is_member;          /* its samples are made from those of its group's leader */
+    bool has_chain;
     const struct wtri_tracepoint *tracepoint;
 };
 
@@ -39,9 +47,12 @@ struct wtri_perf_file {
     struct wtri_source *source;
     uint64_t start, end; /* of the data */
     bool is_unfinished;  /* perf did not get to write the data's size into the header */
+    bool is_directory;   /* more data is in files beside this one */
     uint16_t machine;
-    bool is_monotonic, knows_wall, lacks_user_stacks;
-    uint64_t wall_offset; /* from its clock to wall time */
+    bool is_monotonic, knows_wall;
+    bool has_stack_copies;  /* --call-graph dwarf */
+    bool is_of_this_kernel; /* by its release */
+    uint64_t wall_offset;   /* from its clock to wall time */
 
     struct wtri_buffer attrs;
     struct wtri_table ids;       /* from an event's id to the index of its attributes */
@@ -51,6 +62,11 @@ struct wtri_perf_file {
 
     struct wtri_catalog catalog; /* a meaning is its own id; the events' ids follow */
 };
+
+static inline int wtri_perf_no_memory(const struct wtri_perf_file *file)
+{
+    return wtri_source_errno(file->source, -ENOMEM);
+}
 
 static inline struct wtri_perf_attr *wtri_perf_attr_at(const struct wtri_perf_file *file,
                                                        uint64_t index)
@@ -77,7 +93,14 @@ const struct wtri_perf_attr *wtri_perf_file_decode(const struct wtri_perf_file *
                                                    struct wtri_cursor record,
                                                    struct wtri_perf_event *out);
 
-void wtri_perf_report_damage(const struct wtri_perf_file *file, const char *what, uint64_t offset,
+/* The attributes of the event with this id, or NULL. */
+struct wtri_perf_attr *wtri_perf_find_attr(const struct wtri_perf_file *file, uint64_t id);
+
+/* A mapping's own build id, or else the one that the file lists for its path. It may be empty. */
+struct wtri_cursor wtri_perf_build_id(const struct wtri_perf_file *file, struct wtri_cursor path,
+                                      struct wtri_cursor own);
+
+void wtri_perf_report_damage(const struct wtri_source *source, const char *what, uint64_t offset,
                              uint64_t size);
 
 void wtri_perf_file_free(struct wtri_perf_file *file);

@@ -4,6 +4,7 @@
 #include "omr/layout.h"
 #include "omr/trc.h"
 #include "omr/trc_index.h"
+#include "perf/directory.h"
 #include "perf/file.h"
 #include "perf/perf_data.h"
 #include "reader/paths.h"
@@ -11,12 +12,8 @@
 #include "wtr/open.h"
 
 #include <errno.h>
-#include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <time.h>
-#include <unistd.h>
 
 enum {
     MAGIC_SIZE_MAX = 8,
@@ -41,14 +38,14 @@ static const struct wtri_input_format {
     const char *magic;
     bool needs_all_bytes; /* a pipe must end before it can be read */
     wtri_open_fn *open;
-    wtri_open_fn *reopen;                           /* NULL if it has no code or mappings */
+    wtri_open_fn *reopen;                           /* for a trace's code and mappings, or NULL */
     void (*identify)(struct wtri_input_file *file); /* NULL if it has no generations */
 } formats[] = {
     {WTRI_ARENA_MAGIC, true, wtri_ring_file_open, wtri_trace_reopen, NULL},
     {"\177ELF", true, wtri_core_file_open, wtri_trace_reopen, NULL},
     {WTRI_OMR_MAGIC, true, wtri_trc_open, NULL, identify_trc},
     {WTRI_OMR_EBCDIC_MAGIC, true, wtri_trc_open, NULL, NULL},
-    {WTRI_PERF_MAGIC, true, wtri_perf_data_open, wtri_perf_data_open, NULL},
+    {WTRI_PERF_MAGIC, true, wtri_perf_data_open, NULL, NULL},
     {WTRI_PERF_SWAPPED_MAGIC, true, wtri_perf_data_open, NULL, NULL},
     {WTRI_PERF_OLD_MAGIC, true, wtri_perf_data_open, NULL, NULL},
     /* Last, and matching anything: a trace that has lost its magic is still searched for blocks. */
@@ -96,15 +93,9 @@ static int name_files(struct naming *naming, const char *const *paths, size_t co
     return has_failed ? wtri_source_errno(NULL, -ENOMEM) : 0;
 }
 
-/*
- * The limit on descriptors is the caller's to set, so the reader leaves it the upper half. Since
- * open() gives the lowest free number, a high one means that all below it are in use.
- */
 static void limit_descriptors(const struct wtri_input_set *set, struct wtri_input_file *file)
 {
-    struct rlimit limit;
-    if (file - set->files >= FILES_ALWAYS_HELD && file->source.fd >= 0 &&
-        getrlimit(RLIMIT_NOFILE, &limit) == 0 && (rlim_t)file->source.fd >= limit.rlim_cur / 2)
+    if (file - set->files >= FILES_ALWAYS_HELD && wtri_source_is_fd_scarce(&file->source))
         wtri_source_drop_fd(&file->source);
 }
 
@@ -133,19 +124,10 @@ static int wait_for_bytes(struct wtri_source *source, uint64_t size)
     return result < 0 ? result : 0;
 }
 
-/* `perf record --threads` makes perf.data a directory. */
-static bool is_perf_directory(const char *name)
-{
-    char path[PATH_MAX];
-    return snprintf(path, sizeof path, "%s/data.0", name) < PATH_MAX && access(path, F_OK) == 0;
-}
-
 static int open_source(struct wtri_source *source)
 {
     const int error = wtri_source_open(source);
-    if (error == -EISDIR && is_perf_directory(source->name))
-        return wtri_source_fail(source, error, "perf.data: " WTRI_PERF_DIRECTORY_REFUSAL);
-    return error;
+    return error == -EISDIR ? wtri_perf_directory_open(source) : error;
 }
 
 static int fail_as_empty(struct wtri_input_file *file)
@@ -340,6 +322,8 @@ int wtri_input_set_skip(struct wtri_input_set *set, struct wtri_input_file *file
 int wtri_input_file_reopen(struct wtri_input_file *file, struct wtri_input **out)
 {
     *out = NULL;
+    if (file->input->origin.is_perf_data)
+        return wtri_perf_data_reopen(file->input, out);
     return file->format->reopen ? file->format->reopen(&file->source, false, out) : 0;
 }
 

@@ -5,8 +5,9 @@
 #ifndef WTRI_PERF_MAPS_H
 #define WTRI_PERF_MAPS_H
 
+#include "elf/regions.h"
 #include "elf/search.h"
-#include "symbols/regions.h"
+#include "symbols/modules.h"
 
 struct wtri_perf_maps;
 

@@ -2,6 +2,7 @@
 
 #include "common/format/names.h"
 #include "common/util/parse.h"
+#include "common/util/text.h"
 
 #define BLANKS " \t"
 
@@ -251,6 +252,33 @@ static uint32_t find_long_size(const char *text)
     return 8;
 }
 
+static bool has_name(const struct wtri_event_field *fields, size_t count, const char *name)
+{
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(fields[i].name, name) == 0)
+            return true;
+    return false;
+}
+
+/* A repeated name gets _2, _3 and so on, passing over the names that other fields have. */
+static void make_names_unique(struct wtri_event_field *fields, size_t count)
+{
+    for (size_t i = 1; i < count; i++) {
+        char name[sizeof fields->name];
+        memcpy(name, fields[i].name, sizeof name);
+        if (!has_name(fields, i, name))
+            continue;
+        const size_t stem = strnlen(name, sizeof name - sizeof "_128");
+        for (unsigned repeat = 2; has_name(fields, count, name); repeat++) {
+            struct wtri_text text = {name, stem, sizeof name};
+            wtri_text_char(&text, '_');
+            wtri_text_unsigned(&text, repeat);
+            wtri_text_end(&text);
+        }
+        memcpy(fields[i].name, name, sizeof name);
+    }
+}
+
 const char *wtri_event_format_parse(const char *text, bool has_chain,
                                     struct wtri_event_field *fields, size_t *count)
 {
@@ -278,6 +306,8 @@ const char *wtri_event_format_parse(const char *text, bool has_chain,
     if (fields && has_chain)
         fields[*count] = chain;
     *count += has_chain;
+    if (fields)
+        make_names_unique(fields, *count);
     return NULL;
 }
 

@@ -47,7 +47,8 @@ struct wtri_event_format {
 
 /*
  * Returns NULL, or why the text is refused. `fields` is NULL to count only; otherwise it has room
- * for that count. With `has_chain` the last field is the call chain.
+ * for that count. With `has_chain` the last field is the call chain. No two fields get the same
+ * name.
  */
 const char *wtri_event_format_parse(const char *text, bool has_chain,
                                     struct wtri_event_field *fields, size_t *count);

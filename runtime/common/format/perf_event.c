@@ -11,12 +11,6 @@
         name, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##event \
     }
 
-/* These are newer than the oldest headers that we build with. */
-enum {
-    FORMAT_LOST = 1 << 4,
-    MISC_MMAP_BUILD_ID = 1 << 14
-};
-
 const struct wtri_perf_name wtri_perf_names[] = {
     HARDWARE("cycles", CPU_CYCLES),
     HARDWARE("cpu-cycles", CPU_CYCLES),
@@ -79,16 +73,18 @@ static void take_sample_id(struct wtri_cursor *body, uint64_t type, struct wtri_
         out->cpu = (uint32_t)wtri_min((uint32_t)wtri_take(body, 8), WTRI_NO_CPU);
 }
 
-static void skip_counts(struct wtri_cursor *body, uint64_t format)
+static struct wtri_cursor take_counts(struct wtri_cursor *body, uint64_t format)
 {
+    const struct wtri_cursor start = *body;
     const uint64_t count = format & PERF_FORMAT_GROUP ? wtri_take(body, 8) : 1;
     take_items(
         body,
         count_bits(format & (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)), 8);
-    take_items(body, count, 8 * (1 + count_bits(format & (PERF_FORMAT_ID | FORMAT_LOST))));
+    take_items(body, count,
+               8 * (1 + count_bits(format & (PERF_FORMAT_ID | WTRI_PERF_FORMAT_LOST))));
+    return wtri_cursor_over(start.at, start.left - body->left);
 }
 
-/* Stops after the raw data. Branch stacks, registers and other unused fields follow that. */
 static void take_sample(struct wtri_cursor *body, const struct wtri_perf_layout *shape,
                         struct wtri_perf_event *out)
 {
@@ -98,11 +94,12 @@ static void take_sample(struct wtri_cursor *body, const struct wtri_perf_layout 
     take_sample_id(body, type, out);
     out->period = take_if(body, type & PERF_SAMPLE_PERIOD);
     if (type & PERF_SAMPLE_READ)
-        skip_counts(body, shape->read_format);
+        out->counts = take_counts(body, shape->read_format);
     if (type & PERF_SAMPLE_CALLCHAIN)
         out->chain = take_items(body, wtri_take(body, 8), 8);
     if (type & PERF_SAMPLE_RAW)
         out->raw = take_items(body, wtri_take32(body), 1);
+    out->rest = *body;
 }
 
 static struct wtri_cursor take_name(struct wtri_cursor *body)
@@ -118,10 +115,12 @@ static void take_mapping(struct wtri_cursor *body, struct wtri_perf_event *out)
     out->size = wtri_take(body, 8);
     out->offset = wtri_take(body, 8);
     if (out->type == PERF_RECORD_MMAP2) {
-        struct wtri_cursor file = take_items(body, 4, 8);
+        struct wtri_cursor file = take_items(body, 3, 8);
         const size_t id_size = wtri_min(wtri_take32(&file) & 0xFF, WTRI_BUILD_ID_MAX);
-        if (out->misc & MISC_MMAP_BUILD_ID)
+        if (out->misc & WTRI_PERF_MISC_MMAP_BUILD_ID)
             out->build_id = take_items(&file, id_size, 1);
+        /* Before Linux 3.16 the name follows at once. No `prot` looks like its first character. */
+        take_if(body, body->left > 0 && *body->at < ' ');
     }
     out->name = take_name(body);
 }
@@ -153,6 +152,10 @@ static void take_other(struct wtri_cursor *body, struct wtri_perf_event *out)
     case PERF_RECORD_LOST_SAMPLES:
         take_if(body, out->type == PERF_RECORD_LOST);
         out->lost = wtri_take(body, 8);
+        break;
+    case WTRI_PERF_RECORD_CALLCHAIN_DEFERRED:
+        out->cookie = wtri_take(body, 8);
+        out->chain = take_items(body, wtri_take(body, 8), 8);
         break;
     default:
         break;

@@ -16,6 +16,13 @@ enum {
     WTRI_PERF_ARGS_MAX = WTRI_PERF_RECORD_MAX + 128
 };
 
+/* These are newer than the oldest headers that we build with. */
+enum {
+    WTRI_PERF_RECORD_CALLCHAIN_DEFERRED = 22,
+    WTRI_PERF_FORMAT_LOST = 1 << 4,
+    WTRI_PERF_MISC_MMAP_BUILD_ID = 1 << 14
+};
+
 /* The generic events, by name. An alias follows the usual name, and a NULL name ends the list. */
 extern const struct wtri_perf_name {
     const char *name;
@@ -36,6 +43,9 @@ struct wtri_perf_event {
 
     uint64_t ip, period;
     struct wtri_cursor chain, raw;
+    struct wtri_cursor counts; /* the values of counters, laid out as `read_format` says */
+    struct wtri_cursor rest;   /* of a sample, after `raw`: branches, registers, a stack and more */
+    uint64_t cookie;           /* of a deferred call chain */
 
     uint64_t address, size, offset;
     struct wtri_cursor name, build_id; /* a mapping's path, or a thread's name */

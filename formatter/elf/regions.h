@@ -3,7 +3,6 @@
 #define WTRI_REGIONS_H
 
 #include "common/util/memory.h"
-#include "symbols/modules.h"
 
 enum wtri_region_kind {
     WTRI_REGION_MODULE,

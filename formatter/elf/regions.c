@@ -3,7 +3,7 @@
  * tree whose root is its middle. Each node has the bounds of its subtree, so even an address that
  * was reused many times is found quickly.
  */
-#include "symbols/regions.h"
+#include "elf/regions.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,7 @@
 /* Opens a reader from the operands and flags of a verb, and walks its records. */
 #include "cli/cli.h"
 #include "common/util/parse.h"
+#include "perf/directory.h"
 #include "reader/paths.h"
 
 #include <errno.h>
@@ -147,7 +148,8 @@ bool is_input(const char *path, const struct arguments *arguments)
         return false;
     bool is = false;
     for (size_t i = 0; i < arguments->operand_count; i++)
-        is |= wtri_path_expand(arguments->operands[i], is_same_file, &output);
+        is |= wtri_path_expand(arguments->operands[i], is_same_file, &output) ||
+              wtri_perf_directory_has(arguments->operands[i], path);
     for (const char *at = arguments->flags[FLAG_DAT]; at && *at; at += *at == ',') {
         char name[PATH_MAX];
         (void)snprintf(name, sizeof name, "%.*s", (int)strcspn(at, ","), at);

@@ -183,8 +183,7 @@ void wtri_perf_chain_complete(struct wtri_perf_chains *chains, const struct wtri
                                          room - depth);
         if (depth == own.depth)
             note_once(chains, file, NOTE_DEFERRED);
-    } else if ((attr->branch_type & PERF_SAMPLE_BRANCH_CALL_STACK) && end.branches.left > 0 &&
-               depth > own.kernel_depth) {
+    } else if ((attr->branch_type & PERF_SAMPLE_BRANCH_CALL_STACK) && depth > own.kernel_depth) {
         depth = own.kernel_depth + 1; /* the others came from frame pointers that it may not have */
         depth += copy_calls(end.branches, frames + depth, room - depth);
     } else if ((attr->shape.sample_type & PERF_SAMPLE_STACK_USER) && depth == own.kernel_depth) {

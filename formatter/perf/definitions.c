@@ -1,6 +1,8 @@
 /* Builds a catalog from the events of a perf.data file and its copies of tracefs formats. */
 #include "perf/file.h"
 
+#include "common/util/parse.h"
+
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -110,13 +112,31 @@ static int define_tracepoint(struct wtri_perf_file *file, const struct wtri_perf
         file, wtri_kernel_definition(system, label, refusal ? RAW_FORMAT : text, has_chain), id);
 }
 
-static void set_default_name(struct wtri_perf_attr *attr)
+/* The event's name in simpleperf's list, or none. */
+static struct wtri_str listed_name(const char *list, const struct wtri_perf_attr *attr)
 {
+    char ending[48];
+    const size_t size =
+        (size_t)snprintf(ending, sizeof ending, ",%" PRIu32 ",%" PRIu64, attr->type, attr->config);
+    for (const char *line = list; line && *line; line += *line == '\n') {
+        const char *const end = strchrnul(line, '\n');
+        if ((size_t)(end - line) > size && memcmp(end - size, ending, size) == 0)
+            return (struct wtri_str){line, (size_t)(end - line) - size};
+        line = end;
+    }
+    return (struct wtri_str){0};
+}
+
+static void set_default_name(const struct wtri_perf_file *file, struct wtri_perf_attr *attr)
+{
+    const struct wtri_str listed = listed_name(file->event_list, attr);
     const struct wtri_perf_name *known = wtri_perf_names;
     while (known->name && (known->type != attr->type || known->config != attr->config))
         known++;
     if (known->name)
         (void)snprintf(attr->name, sizeof attr->name, "%s", known->name);
+    else if (listed.text)
+        (void)snprintf(attr->name, sizeof attr->name, "%.*s", (int)listed.size, listed.text);
     else
         (void)snprintf(attr->name, sizeof attr->name, "type%" PRIu32 "-%" PRIx64, attr->type,
                        attr->config);
@@ -131,7 +151,7 @@ int wtri_perf_define_events(struct wtri_perf_file *file)
         const bool has_fields = attr->type == PERF_TYPE_TRACEPOINT && !attr->is_member &&
                                 (attr->shape.sample_type & PERF_SAMPLE_RAW);
         if (!*attr->name)
-            set_default_name(attr);
+            set_default_name(file, attr);
         error = has_fields ? define_tracepoint(file, attr, attr->has_chain, id)
                            : define(file, wtri_sample_definition(attr->name, attr->has_chain), id);
         attr->tracepoint = wtri_catalog_find(&file->catalog, id);

@@ -36,12 +36,31 @@ int wtri_perf_directory_open(struct wtri_source *source)
     return wtri_source_open(source);
 }
 
-static int is_numbered(const struct dirent *entry)
+static bool is_numbered(const char *name)
 {
-    if (strncmp(entry->d_name, PREFIX, strlen(PREFIX)) != 0)
+    if (strncmp(name, PREFIX, strlen(PREFIX)) != 0)
         return false;
-    const char *const number = entry->d_name + strlen(PREFIX);
+    const char *const number = name + strlen(PREFIX);
     return *number && !number[strspn(number, "0123456789")];
+}
+
+bool wtri_perf_directory_has(const char *input, const char *path)
+{
+    char given[PATH_MAX];
+    char file[PATH_MAX];
+    char data[PATH_MAX];
+    if (!realpath(input, given) || !realpath(path, file))
+        return false;
+    char *const slash = strrchr(file, '/');
+    *slash = '\0';
+    wtri_format_path(data, "%s/data", file);
+    return (is_numbered(slash + 1) || strcmp(slash + 1, "data") == 0) &&
+           (strcmp(given, file) == 0 || strcmp(given, data) == 0) && is_perf_data(data);
+}
+
+static int is_numbered_entry(const struct dirent *entry)
+{
+    return is_numbered(entry->d_name);
 }
 
 static int add_file(struct wtri_perf_directory *directory, const struct wtri_source *data,
@@ -67,7 +86,7 @@ int wtri_perf_directory_list(struct wtri_perf_directory *directory, const struct
     wtri_format_path(name, "%s", data->name);
     const char *const parent = dirname(name);
     const bool is_named = !data->is_spool && access(data->name, F_OK) == 0;
-    const int count = is_named ? scandir(parent, &entries, is_numbered, versionsort) : 0;
+    const int count = is_named ? scandir(parent, &entries, is_numbered_entry, versionsort) : 0;
     if (count <= 0) {
         free(entries);
         return wtri_source_fail(

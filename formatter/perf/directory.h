@@ -19,6 +19,9 @@ struct wtri_perf_directory {
 /* Makes a source that has turned out to be a directory its `data`. If it has none, -EISDIR. */
 int wtri_perf_directory_open(struct wtri_source *source);
 
+/* Whether reading `input`, a directory or its `data`, reads the file at `path` too. */
+bool wtri_perf_directory_has(const char *input, const char *path);
+
 /*
  * Lists the files beside `data`, which hold no descriptors. One that is missing or cannot be read
  * is reported as damage.

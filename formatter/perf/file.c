@@ -158,6 +158,18 @@ static int parse_event_names(struct wtri_perf_file *file, struct wtri_cursor byt
     return error_of(&bytes);
 }
 
+/* simpleperf lists its events as lines of "NAME,TYPE,CONFIG", under one of several keys. */
+static int parse_simpleperf_info(struct wtri_perf_file *file, struct wtri_cursor bytes)
+{
+    while (bytes.left > 0) {
+        const bool has_events = strcmp(wtri_take_string(&bytes), "event_type_info") == 0;
+        const char *const value = wtri_take_string(&bytes);
+        if (has_events && !file->event_list && !(file->event_list = strdup(value)))
+            return wtri_perf_no_memory(file);
+    }
+    return 0;
+}
+
 static int parse_clock(struct wtri_perf_file *file, struct wtri_cursor bytes)
 {
     wtri_take(&bytes, 8); /* the version and the clock id, which the attributes have too */
@@ -181,6 +193,7 @@ static const struct feature {
     {19, NULL, "it holds counts (perf stat record), which are not supported"},
     {FEATURE_DIRECTORY, parse_directory_version, NULL},
     {29, parse_clock, NULL},
+    {129, parse_simpleperf_info, NULL},
 };
 
 static const struct feature *find_feature(uint64_t number)
@@ -405,6 +418,7 @@ void wtri_perf_file_free(struct wtri_perf_file *file)
 {
     wtri_buffer_free(&file->attrs, heap);
     wtri_buffer_free(&file->split, heap);
+    free(file->event_list);
     wtri_table_free(&file->ids);
     wtri_table_free(&file->formats);
     wtri_table_free(&file->build_ids);

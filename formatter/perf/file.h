@@ -59,6 +59,7 @@ struct wtri_perf_file {
     struct wtri_table formats;   /* by tracepoint id: system, label and text, each with a NUL */
     struct wtri_table build_ids; /* by path: a byte of size, then the id */
     struct wtri_buffer split;    /* the parts so far of a long record of simpleperf */
+    char *event_list;            /* simpleperf's, or NULL */
 
     struct wtri_catalog catalog; /* a meaning is its own id; the events' ids follow */
 };

@@ -1,5 +1,8 @@
 #include "perf/index.h"
 
+/* The sums of `perf record --off-cpu` get times from here on, so that they come last. */
+#define OFF_CPU_TIME (UINT64_MAX << 32)
+
 enum {
     SEGMENT_SIZE = 128 << 10,
     MISC_FILTERED = 1 << 15 /* the samples were not lost, but dropped by --filter */
@@ -73,7 +76,9 @@ static void add_to_summary(struct builder *builder, const struct wtri_perf_attr 
         builder->lost += event->lost;
     else if (is_sum_of_losses(event) && !(event->misc & MISC_FILTERED))
         builder->lost_total += event->lost;
-    if (event->time != 0 && (index->first_time == 0 || event->time < index->first_time))
+    if (event->time == 0 || event->time >= OFF_CPU_TIME)
+        return;
+    if (index->first_time == 0 || event->time < index->first_time)
         index->first_time = event->time;
     index->last_time = wtri_max(index->last_time, event->time);
 }

@@ -29,7 +29,7 @@ struct wtri_perf_index {
     struct wtri_perf_threads threads;
     struct wtri_perf_counters counters;
     struct wtri_perf_chains chains;
-    uint64_t first_time, last_time; /* ignoring the time 0 of records that perf synthesised */
+    uint64_t first_time, last_time; /* ignoring the records that perf synthesised */
     uint64_t late_loss;             /* the lost records that only perf's closing sums tell of */
     uint32_t pid;                   /* of the first exec, or 0 */
     char program[16];

@@ -2,7 +2,7 @@
 #ifndef WTRI_PERF_MAPPINGS_H
 #define WTRI_PERF_MAPPINGS_H
 
-#include "elf/unwind.h"
+#include "elf/unwinder.h"
 #include "perf/file.h"
 
 /* All zeros is empty. */

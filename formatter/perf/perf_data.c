@@ -56,10 +56,10 @@ static size_t segment_count(const struct perf_data *data)
     return data->segments.size / sizeof(struct wtri_perf_segment);
 }
 
-/* Records that perf synthesises for the initial state have no time. They get the earliest. */
+/* Records that perf synthesises have no true time. They get the earliest or the latest. */
 static uint64_t ticks_of(const struct perf_data *data, struct wtri_perf_key key)
 {
-    return wtri_max(key.time, data->index->first_time);
+    return wtri_min(wtri_max(key.time, data->index->first_time), data->index->last_time);
 }
 
 static int64_t time_of(const struct perf_data *data, struct wtri_perf_key key)

@@ -8,6 +8,7 @@ enum {
     START_SIZE = 16,      /* of a record: enough to tell its length */
     LENGTH_MAX = 60 << 20,
     RESUME_RECORDS = 3, /* how many consecutive records must be plausible after damage */
+    MESSAGE_MAX = 1024,
     OUTPUT_STEP = 128 << 10
 };
 
@@ -209,9 +210,23 @@ static bool is_cut_record(const struct scan *scan, uint64_t offset)
     return left < WTRI_PERF_HEADER_SIZE || claimed_length(view(scan, offset, START_SIZE)) > left;
 }
 
+/* `perf record -o - >FILE 2>&1` ends the file with perf's closing words. */
+static bool is_closing_message(const struct scan *scan, uint64_t offset)
+{
+    static const char start[] = "[ perf record: ";
+    const struct wtri_cursor text = view(scan, offset, strlen(start));
+    return scan->end - offset <= MESSAGE_MAX && text.left == strlen(start) &&
+           memcmp(text.at, start, text.left) == 0;
+}
+
 /* Reports the damage at `offset`, and returns its size. `length` is its record's, or 0. */
 static uint64_t skip_damage(struct scan *scan, uint64_t offset, uint64_t length)
 {
+    if (is_closing_message(scan, offset)) {
+        wtri_source_notice(scan->source, WTR_NOTE,
+                           "it ends with perf's messages, from offset %" PRIu64, offset);
+        return scan->end - offset;
+    }
     if (length == 0 || !can_resume_at(scan, offset + length)) {
         for (length = 1; !scan->source->error && !can_resume_at(scan, offset + length);)
             length++;

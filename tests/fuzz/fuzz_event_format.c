@@ -19,6 +19,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const struct wtri_definition definition = wtri_kernel_definition("a", "a:b", text, size % 2);
     struct wtri_tracepoint *const tracepoint =
         wtri_tracepoint_compile(&definition, &none, &wtri_libc_allocator);
+    for (size_t i = 0; tracepoint && i < wtri_arg_count(tracepoint); i++)
+        for (size_t other = 0; other < i; other++)
+            MUST(strcmp(wtri_arg_name(tracepoint, i), wtri_arg_name(tracepoint, other)) != 0);
     if (tracepoint)
         exercise_record(&(wtr_record){tracepoint, &thread, rest.at, .args_size = rest.left}, NULL);
     free(tracepoint);

@@ -1,4 +1,4 @@
-#include "support/perf.h"
+#include "formatter/perf/recording.h"
 
 SUITE(perf_data);
 
@@ -151,10 +151,39 @@ Test(perf_data, variants_that_are_not_read_are_refused_by_name)
     output_of("printf 2ELIFREP%%200s >swapped; printf PERFFILE%%200s >old");
     assert_refused("swapped", "big-endian");
     assert_refused("old", "version 1");
-    FILE *const file = forge_perf_data("t.data", COUNTING);
-    put_header(file, 70, 0);
+}
+
+Test(perf_data, long_thread_names_are_whole_and_are_inherited)
+{
+    const char *const name = text_of("com.example.%070d", 5);
+    FILE *const file = forge_samples((struct perf_event_attr){0});
+    put_named(file, PERF_RECORD_COMM, (const uint64_t[]){THREAD(8)}, 1, name);
+    PUT_RECORD(file, PERF_RECORD_FORK, 0, THREAD(7), UINT64_C(8) << 32 | 9, 2, THREAD(8), 2, 1);
+    PUT_RECORD(file, PERF_RECORD_SAMPLE, 0, 0, THREAD(9), 3, 1);
     forge_end(file);
-    assert_refused("t.data", "Intel PT");
+    assert_text(query("t.data", "map(.thread) | unique[]"), text_of("\"%s\"\n", name));
+    assert_count(number_from(text_of("--thread %s t.data", name), "length"), 3);
+}
+
+Test(perf_data, the_thread_names_of_simpleperf_are_whole)
+{
+    require_public_files();
+    assert_contains(
+        query(PUBLIC "/simpleperf/perf_with_generic_git_symbols.data", "map(.thread) | unique"),
+        "\"com.example.android.displayingbitmaps\"");
+}
+
+Test(perf_data, mappings_are_read_with_and_without_their_protection)
+{
+    const uint64_t words[] = {THREAD(8), 0x1000, 0x2000, 0, 8, 99, 1, UINT64_C(2) << 32 | 5};
+    FILE *const file = forge_samples((struct perf_event_attr){0});
+    put_named(file, PERF_RECORD_MMAP2, words, 7, "[vdso]");
+    put_named(file, PERF_RECORD_MMAP2, words, 7, "/system/lib/libold.so");
+    put_named(file, PERF_RECORD_MMAP2, words, 8, "/system/lib/libnew.so");
+    PUT_RECORD(file, PERF_RECORD_SAMPLE, 0, 0, THREAD(8), 2, 1);
+    forge_end(file);
+    assert_text(query("t.data", "map(.args.path // empty)"),
+                "[\"[vdso]\",\"/system/lib/libold.so\",\"/system/lib/libnew.so\"]\n");
 }
 
 Test(perf_data, sched_switch_alone_gives_off_cpu_time_in_the_exports)
@@ -163,14 +192,6 @@ Test(perf_data, sched_switch_alone_gives_off_cpu_time_in_the_exports)
     assert_text(output_of("jq -c '[.traceEvents[] | select(.name == \"perf.off_cpu\")][:2][] | "
                           "[.ph, .tid, .ts]' t.json"),
                 "[\"B\",15918,1488.561]\n[\"E\",15918,2467.617]\n");
-}
-
-#define RECORD "perf record -q -N --no-bpf-event "
-
-static void require_perf(void)
-{
-    require_sampling();
-    require(RECORD "-B -e cpu-clock -o probe.data true", "perf is not installed, or cannot record");
 }
 
 Test(perf_data, a_real_recording_has_names_and_merges_with_a_trace)
@@ -205,14 +226,9 @@ Test(perf_data, a_real_pipe_with_tracepoints_chains_and_samples_is_read)
         "[500,[[\"workload\",4,true]]]\n");
 }
 
-Test(perf_data, real_variants_are_refused_by_name)
+Test(perf_data, the_counts_of_perf_stat_are_refused_by_name)
 {
     require_perf();
-    require(RECORD "-B -z -e cpu-clock -o z.data workload sleeps", "this perf cannot compress");
-    assert_refused("z.data", "compressed (perf record -z)");
     require("perf stat record -e task-clock -o s.data true", "this perf cannot count");
     assert_refused("s.data", "perf stat record");
-    require(RECORD "-B --threads -e cpu-clock -o d.data true", "this perf has no --threads");
-    assert_refused("d.data", "perf record --threads");
-    assert_refused("d.data/data", "perf record --threads");
 }

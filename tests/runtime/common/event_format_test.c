@@ -129,6 +129,33 @@ Test(kernel_format, many_fields_and_arrays_reach_the_exports)
         "10:\"list\"12{4:18446744073709551613}12{4:4}");
 }
 
+Test(kernel_format, fields_of_one_name_are_told_apart_everywhere)
+{
+    const char *const fields = FIELD("u8 type", 4, 1, 0) FIELD("u8 type", 5, 1, 0)
+        FIELD("u8 type_2", 6, 1, 0) FIELD("u8 type", 7, 1, 0);
+    assert_text(forge(fields, (const uint8_t[]){0, 0, 0, 0, 1, 2, 3, 4}, 8),
+                "{\"type\":1,\"type_3\":2,\"type_2\":3,\"type_4\":4}\n");
+    assert_count(number_from("--where 'type == 1 && type_3 == 2' t.data", "length"), 1);
+    assert_contains(output_of("wraptrace export --to csv --select sys:ev t.data"),
+                    ",type,type_3,type_2,type_4");
+    assert_count(export_ctf("t.data").status, 0);
+    assert_contains(output_of(BABELTRACE), "type = 1, type_3 = 2, type_2 = 3, type_4 = 4");
+}
+
+Test(kernel_format, a_name_that_is_cut_or_that_is_the_chains_stays_unique)
+{
+    struct wtri_event_field fields[4];
+    size_t count;
+    const char *const text = text_of(FIELD("u8 a%070d", 4, 1, 0) FIELD("u8 a%070d", 5, 1, 0)
+                                         FIELD("u8 callchain", 6, 1, 0),
+                                     1, 2);
+    cr_assert_null(wtri_event_format_parse(text, true, fields, &count));
+    assert_text(fields[0].name, text_of("a%062d", 0));
+    assert_text(fields[1].name, text_of("a%058d_2", 0));
+    assert_text(fields[2].name, "callchain");
+    assert_text(fields[3].name, "callchain_2");
+}
+
 /* Each field as name, offset, type (by its number) and bits. */
 static const char *describe(const char *name)
 {

@@ -1,4 +1,4 @@
-#include "elf/unwind.h"
+#include "elf/unwinder.h"
 
 #include "common/util/hash_table.h"
 

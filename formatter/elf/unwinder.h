@@ -3,8 +3,8 @@
  * ours, because libdwfl's needs each process's files loaded anew, and guesses where one is missing.
  * This one ends the chain there, and at any return address that is not in code.
  */
-#ifndef WTRI_UNWIND_H
-#define WTRI_UNWIND_H
+#ifndef WTRI_UNWINDER_H
+#define WTRI_UNWINDER_H
 
 #include "elf/cfi.h"
 #include "elf/expression.h"

@@ -73,6 +73,29 @@ static bool find_code(const struct walk *walk, struct frame *frame)
     return false;
 }
 
+/*
+ * After a step by the frame pointer, the stack pointer may be unknown. But the frame pointer then
+ * points to where its own last value was saved, and a rule says how far that is from the CFA.
+ */
+static bool find_cfa(const struct walk *walk, const struct frame *frame, uint64_t *cfa)
+{
+    const struct wtri_expression_context context = {&frame->registers, &walk->memory, 0};
+    const unsigned frame_pointer = walk->abi->frame_pointer;
+    Dwarf_Op storage[3];
+    Dwarf_Op *ops;
+    size_t count;
+    uint64_t offset;
+    if (dwarf_frame_cfa(frame->rules, &ops, &count) == 0 &&
+        wtri_expression_evaluate(&context, ops, count, false, cfa))
+        return true;
+    if (!frame->is_guessed || !wtri_register_get(&frame->registers, frame_pointer, cfa) ||
+        dwarf_frame_register(frame->rules, (int)frame_pointer, storage, &ops, &count) != 0 ||
+        !wtri_expression_evaluate(&context, ops, count, false, &offset))
+        return false;
+    *cfa -= offset;
+    return true;
+}
+
 /* As in libgcc, a register without a rule keeps its value. libdw calls some of those undefined. */
 static bool step_by_rules(const struct walk *walk, const struct frame *frame, struct frame *caller)
 {
@@ -81,8 +104,7 @@ static bool step_by_rules(const struct walk *walk, const struct frame *frame, st
     Dwarf_Op storage[3];
     Dwarf_Op *ops;
     size_t count;
-    if (dwarf_frame_cfa(frame->rules, &ops, &count) != 0 ||
-        !wtri_expression_evaluate(&context, ops, count, false, &context.cfa))
+    if (!find_cfa(walk, frame, &context.cfa))
         return false;
     wtri_register_put(&caller->registers, walk->abi->stack_pointer, context.cfa);
     for (unsigned number = 0; number < walk->abi->count; number++) {

@@ -132,14 +132,15 @@ FRAME static void run_generated(void)
     KEEP_FRAME();
 }
 
-/* qemu-user has a page without a name where the kernel has its vDSO. */
+/* qemu-user's trampoline begins a page without a name. The kernel's is inside its vDSO. */
 static void put_mappings(void)
 {
     FILE *const maps = fopen("/proc/self/maps", "r");
     MUST(maps);
     for (char line[1024]; fgets(line, sizeof line, maps);) {
         char *at = line;
-        const uint64_t start = strtoul(at, &at, 16);
+        uint64_t start = strtoul(at, &at, 16);
+        start -= start == trampoline ? 4 : 0;
         const uint64_t end = strtoul(at + 1, &at, 16);
         const uint64_t words[] = {THREAD, start, end - start, strtoul(at + 5, NULL, 16)};
         const char *name = strpbrk(at, "/[");

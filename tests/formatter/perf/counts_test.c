@@ -86,7 +86,7 @@ Test(perf_counts, a_tracepoint_among_the_members_is_a_count)
 {
     require_perf();
     require_tracepoints();
-    output_of(WITH_TRACEFS RECORD "-e '{cpu-clock,syscalls:sys_enter_write}:S' -o t.data "
+    output_of(WITH_TRACEFS RECORD "-e '{cpu-clock,raw_syscalls:sys_enter}:S' -o t.data "
                                   "workload writes 100000");
     assert_samples_are_perfs("t.data");
 }

@@ -170,7 +170,7 @@ Test(perf_data, the_thread_names_of_simpleperf_are_whole)
     require_public_files();
     assert_contains(
         query(PUBLIC "/simpleperf/perf_with_generic_git_symbols.data", "map(.thread) | unique"),
-        "\"com.example.android.displayingbitmaps\"");
+        "\"/data/nativetest64/simpleperf_generic_jit_test/simpleperf_generic_jit_test\"");
 }
 
 Test(perf_data, mappings_are_read_with_and_without_their_protection)

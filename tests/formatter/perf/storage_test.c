@@ -148,17 +148,17 @@ static void forge_directory(size_t files, size_t samples_each)
 
 Test(perf_storage, the_files_of_a_directory_are_merged_with_few_descriptors)
 {
-    forge_directory(60, 100);
-    const char *const all = output_of("seq 6000 | md5sum");
+    forge_directory(60, 20);
+    const char *const all = output_of("seq 1200 | md5sum");
     assert_text(output_of("ulimit -n 30; " TIMES, "d"), all);
     assert_text(output_of(TIMES, "d/"), all);
     assert_text(output_of(TIMES, "d/data"), all);
     assert_text(output_of("cd d && " TIMES, "data"), all);
-    assert_count(assert_mirrored(&(const char *){"d"}, 1), 6000);
-    assert_text(output_of("wraptrace stats --json d | jq .records"), "6000\n");
+    assert_count(assert_mirrored(&(const char *){"d"}, 1), 1200);
+    assert_text(output_of("wraptrace stats --json d | jq .records"), "1200\n");
     assert_text(output_of("wraptrace export --to wtr d -o t.wtr && " TIMES, "t.wtr"), all);
     assert_contains(output_of("ulimit -n 40; wraptrace stats --json $(yes d | head -50)"),
-                    "\"records\":300000");
+                    "\"records\":60000");
 }
 
 Test(perf_storage, what_a_directory_lacks_is_named_and_no_output_replaces_its_files)

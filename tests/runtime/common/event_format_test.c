@@ -137,7 +137,7 @@ Test(kernel_format, fields_of_one_name_are_told_apart_everywhere)
                 "{\"type\":1,\"type_3\":2,\"type_2\":3,\"type_4\":4}\n");
     assert_count(number_from("--where 'type == 1 && type_3 == 2' t.data", "length"), 1);
     assert_contains(output_of("wraptrace export --to csv --select sys:ev t.data"),
-                    ",type,type_3,type_2,type_4");
+                    ",\"type\",\"type_3\",\"type_2\",\"type_4\"\n");
     assert_count(export_ctf("t.data").status, 0);
     assert_contains(output_of(BABELTRACE), "type = 1, type_3 = 2, type_2 = 3, type_4 = 4");
 }

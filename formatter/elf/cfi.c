@@ -1,9 +1,5 @@
 #include "elf/cfi.h"
 
-enum {
-    CALL_SIZE_MAX = 7
-};
-
 /* Most linkers give these stubs no rules. */
 static void find_plt(struct wtri_cfi *cfi)
 {
@@ -28,17 +24,16 @@ static Dwarf *open_debug_frame(Elf *elf)
 /* Returns NULL, or why it failed. */
 static const char *load(struct wtri_cfi *cfi, const struct wtri_cfi_request *request)
 {
-    static const char other_kernel[] = "the recorded kernel's is not here";
     const struct wtri_file_search quiet = {.sysroot = request->search->sysroot};
     struct wtri_elf_files *const files = &cfi->files;
     const bool is_vdso = *request->path != '/';
     GElf_Ehdr header;
     if (is_vdso && !cfi->is_identified && !request->is_of_this_kernel)
-        return other_kernel;
+        return "no build id was recorded, and the kernel may be another";
     wtri_elf_files_find(&quiet, request->path, request->build_id, files);
     wtri_elf_files_close_descriptors(files);
     if (!files->image.elf)
-        return is_vdso ? other_kernel : files->refusal ? files->refusal : "it has no code";
+        return files->refusal ? files->refusal : "no file with its code was found";
     if (!gelf_getehdr(files->image.elf, &header) || header.e_machine != request->machine)
         return "it is for another processor";
     cfi->eh_frame = dwarf_getcfi_elf(files->image.elf);
@@ -82,18 +77,26 @@ Dwarf_Frame *wtri_cfi_rules(const struct wtri_cfi *cfi, uint64_t offset)
     return NULL;
 }
 
+bool wtri_cfi_is_return(const struct wtri_cfi *cfi, uint64_t offset)
+{
+    size_t size;
+    const uint8_t *const bytes = (const uint8_t *)elf_rawfile(cfi->files.image.elf, &size);
+    return offset < size && bytes[offset] == 0xC3;
+}
+
 bool wtri_cfi_follows_call(const struct wtri_cfi *cfi, uint16_t machine, uint64_t offset)
 {
     size_t size;
     const uint8_t *const bytes = (const uint8_t *)elf_rawfile(cfi->files.image.elf, &size);
-    if (offset < CALL_SIZE_MAX || offset > size)
+    if (offset < WTRI_CALL_SIZE_MAX || offset > size)
         return false;
     const uint8_t *const end = bytes + offset;
     if (machine == EM_AARCH64) { /* bl, or blr with or without authentication */
         const uint64_t instruction = wtri_load(end - 4, 4);
         return (instruction & 0xFC000000) == 0x94000000 || (instruction & 0xFEFFF000) == 0xD63F0000;
     }
-    for (ptrdiff_t length = 2; length <= CALL_SIZE_MAX; length++) /* the indirect ones are FF /2 */
+    for (ptrdiff_t length = 2; length <= WTRI_CALL_SIZE_MAX;
+         length++) /* the indirect ones are FF /2 */
         if (end[-length] == 0xFF && (end[1 - length] >> 3 & 7) == 2)
             return true;
     return end[-5] == 0xE8;

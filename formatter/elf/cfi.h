@@ -6,6 +6,10 @@
 
 #include <elfutils/libdw.h>
 
+enum {
+    WTRI_CALL_SIZE_MAX = 7 /* without prefixes */
+};
+
 struct wtri_cfi_request {
     const struct wtri_file_search *search;
     const char *path;            /* as for wtri_elf_files_find */
@@ -35,6 +39,9 @@ bool wtri_cfi_require(struct wtri_cfi *cfi);
 
 /* The rules at an offset in a usable file, to be freed. NULL if it has none. */
 Dwarf_Frame *wtri_cfi_rules(const struct wtri_cfi *cfi, uint64_t offset);
+
+/* Whether the instruction at that offset of a usable file is x86-64's `ret`. */
+bool wtri_cfi_is_return(const struct wtri_cfi *cfi, uint64_t offset);
 
 /* Whether a call instruction may end at that offset of a usable file. */
 bool wtri_cfi_follows_call(const struct wtri_cfi *cfi, uint16_t machine, uint64_t offset);

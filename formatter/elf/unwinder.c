@@ -24,7 +24,7 @@ struct walk {
 struct frame {
     struct wtri_register_set registers;
     bool is_interrupted; /* by the sample or a signal, so `pc` is no return address */
-    bool is_guessed;     /* it was not found by rules */
+    bool is_guessed;     /* it was not found by rules that surely apply */
 
     /* What is at `pc`. */
     struct wtri_code code;
@@ -236,6 +236,42 @@ static bool accept_caller(const struct walk *walk, const struct frame *frame, st
            wtri_cfi_follows_call(caller->code.cfi, walk->copy->machine, caller->code.offset + 1);
 }
 
+static bool find_caller(const struct walk *walk, const struct frame *frame, bool is_guess,
+                        struct frame *caller)
+{
+    if (!step(walk, frame, caller) || caller->registers.pc == 0 ||
+        !has_advanced(walk, frame, caller))
+        return false;
+    caller->is_guessed |= is_guess;
+    if (accept_caller(walk, frame, caller))
+        return true;
+    note_misfit(walk->unwinder, frame, caller);
+    return false;
+}
+
+/*
+ * The instruction may have moved the stack pointer. A call shows by its return address, and `ret`
+ * has dropped ours. After the others, such as `push`, the rules of the next instruction apply.
+ */
+static bool find_caller_after_instruction(const struct walk *walk, struct frame frame,
+                                          struct frame *caller)
+{
+    static const unsigned lengths[] = {0, 1, 2, 4, 7};
+    const uint64_t pc = frame.registers.pc;
+    uint64_t top;
+    if (has_file(&frame) && wtri_cfi_is_return(frame.code.cfi, frame.code.offset))
+        return false;
+    if (wtri_memory_copy_read(&walk->memory, walk->memory.start, &top) && top > pc &&
+        top - pc <= WTRI_CALL_SIZE_MAX)
+        frame.registers.values[walk->abi->stack_pointer] += 8;
+    for (size_t i = 0; i < WTRI_COUNT(lengths); i++) {
+        frame.registers.pc = pc + lengths[i];
+        if (find_code(walk, &frame) && find_caller(walk, &frame, true, caller))
+            return true;
+    }
+    return false;
+}
+
 size_t wtri_unwind(struct wtri_unwinder *unwinder, const struct wtri_stack_copy *copy,
                    uint64_t *frames, size_t room)
 {
@@ -251,13 +287,10 @@ size_t wtri_unwind(struct wtri_unwinder *unwinder, const struct wtri_stack_copy 
     frames[depth++] = frame.registers.pc;
     if (!find_code(&walk, &frame))
         return depth;
-    for (struct frame caller; depth < room && step(&walk, &frame, &caller); frame = caller) {
-        if (caller.registers.pc == 0 || !has_advanced(&walk, &frame, &caller))
+    for (struct frame caller; depth < room; frame = caller) {
+        if (!(depth == 1 && copy->is_pc_early ? find_caller_after_instruction(&walk, frame, &caller)
+                                              : find_caller(&walk, &frame, false, &caller)))
             break;
-        if (!accept_caller(&walk, &frame, &caller)) {
-            note_misfit(unwinder, &frame, &caller);
-            break;
-        }
         frames[depth++] = caller.registers.pc + (caller.is_interrupted || caller.is_trampoline);
     }
     return depth;

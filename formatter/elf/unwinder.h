@@ -21,6 +21,7 @@ typedef bool wtri_find_code_fn(void *context, uint64_t address, struct wtri_code
 struct wtri_stack_copy {
     uint16_t machine;
     struct wtri_register_set registers;
+    bool is_pc_early;         /* the other registers are from after the instruction at `pc` */
     struct wtri_cursor bytes; /* from the stack pointer up */
     wtri_find_code_fn *find_code;
     void *context;

@@ -132,6 +132,9 @@ static size_t unwind(struct wtri_perf_chains *chains, const struct wtri_perf_fil
         if (map->numbers[i] != NO_NUMBER)
             wtri_register_put(&copy.registers, map->numbers[i], value);
     }
+    /* A precise event puts the address of the instruction that has just run into the registers. */
+    copy.is_pc_early = map->machine == EM_X86_64 && (event->misc & PERF_RECORD_MISC_EXACT_IP) &&
+                       copy.registers.pc == event->ip;
     return wtri_unwind(&chains->unwinder, &copy, frames, room);
 }
 

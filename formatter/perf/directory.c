@@ -102,7 +102,7 @@ int wtri_perf_directory_list(struct wtri_perf_directory *directory, const struct
         if (number > expected)
             wtri_source_notice(data, WTR_DAMAGE, PREFIX "%lu is missing beside it", expected);
         expected = number + 1;
-        if (!error)
+        if (directory->files && !error)
             error = add_file(directory, data,
                              wtri_format_path(path, "%s/%s", parent, entries[i]->d_name));
         free(entries[i]);

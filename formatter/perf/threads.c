@@ -89,7 +89,7 @@ struct wtri_thread wtri_perf_thread_of(const struct wtri_perf_threads *threads,
     if (low > 0 && changes[low - 1].tid == event->tid) {
         const struct change *const change = &changes[low - 1];
         const struct wtri_cursor fitting = wtri_utf8_prefix(change->name, sizeof thread.name - 1);
-        memcpy(thread.name, fitting.at, fitting.left);
+        wtri_store_bytes((uint8_t *)thread.name, fitting.at, fitting.left);
         thread.long_name = change->name[fitting.left] ? change->name : NULL;
         thread.stream |= (uint64_t)(wtri_max(change->incarnation, 1) - 1) << 32;
     }

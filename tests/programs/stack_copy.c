@@ -1,8 +1,8 @@
 /*
  * Writes a perf.data with a sample of its own registers and stack, as `perf record --call-graph
  * dwarf` would. It needs no perf events, so it runs under qemu-user too. The chain goes through
- * libc, a signal and generated code. With an argument, the sample is taken in a stub at that
- * distance from main.
+ * libc, a signal and generated code. With the argument "precise", it is the sample of a precise
+ * event at a call. With a number, it is taken in a stub at that distance from main.
  */
 #include <linux/perf_event.h>
 #include <signal.h>
@@ -25,6 +25,7 @@
 #if defined(__x86_64__)
 #define REGISTER_MASK UINT64_C(0xFF0FFF)
 enum {
+    CALL_SIZE = 5,
     REGISTERS = 20,
     SP = 7,
     PC = 8
@@ -34,6 +35,7 @@ static const unsigned char thunk[] = {0x55, 0x48, 0x89, 0xE5, 0xFF, 0xD7, 0x5D, 
 #else
 #define REGISTER_MASK UINT64_C(0x1FFFFFFFF)
 enum {
+    CALL_SIZE = 4,
     REGISTERS = 33,
     LR = 30,
     SP = 31,
@@ -43,7 +45,8 @@ enum {
 static const uint32_t thunk[] = {0xA9BF7BFD, 0x910003FD, 0xD63F0000, 0xA8C17BFD, 0xD65F03C0};
 #endif
 
-static uintptr_t stack_end, trampoline, stub;
+static uintptr_t stack_end, trampoline;
+static uint16_t misc = PERF_RECORD_MISC_USER;
 static uint64_t registers[REGISTERS];
 static uint64_t stack[4096];
 static size_t stack_size;
@@ -55,8 +58,7 @@ static void put(const void *bytes, size_t size)
 
 static void put_header(uint32_t type, size_t body_size)
 {
-    const struct perf_event_header header = {type, PERF_RECORD_MISC_USER,
-                                             (uint16_t)(8 + body_size)};
+    const struct perf_event_header header = {type, misc, (uint16_t)(8 + body_size)};
     put(&header, sizeof header);
 }
 
@@ -76,8 +78,8 @@ static void copy_registers(const mcontext_t *context)
 #endif
 }
 
-/* Changes the sample as a call of the stub would have. */
-static void call_stub(void)
+/* Changes the sample as if its last call had just been made, and `pc` were the address. */
+static void repeat_call(uint64_t pc)
 {
 #if defined(__x86_64__)
     memmove(stack + 1, stack, stack_size);
@@ -85,7 +87,7 @@ static void call_stub(void)
     registers[SP] -= 8;
     stack_size += 8;
 #endif
-    registers[PC] = stub;
+    registers[PC] = pc;
 }
 
 FRAME __attribute__((no_sanitize_address)) static void take_sample(void)
@@ -168,15 +170,18 @@ int main(int argc, char **argv)
                                                         PERF_SAMPLE_STACK_USER,
                                          .sample_regs_user = REGISTER_MASK};
     stack_end = (uintptr_t)argv;
-    stub = argc > 1 ? (uintptr_t)main + strtoul(argv[1], NULL, 10) : 0;
     MUST(sigaction(SIGUSR1, &(struct sigaction){.sa_handler = handler}, NULL) == 0);
     run_generated();
     put("PERFILE2\x10\0\0\0\0\0\0\0", 16);
     put_header(64, sizeof attr);
     put(&attr, sizeof attr);
     put_mappings();
-    if (stub)
-        call_stub();
+    if (argc > 1 && strcmp(argv[1], "precise") == 0) {
+        misc |= PERF_RECORD_MISC_EXACT_IP;
+        repeat_call(registers[PC] - CALL_SIZE);
+    } else if (argc > 1) {
+        repeat_call((uintptr_t)main + strtoul(argv[1], NULL, 10));
+    }
     put_header(PERF_RECORD_SAMPLE, 24 + sizeof registers + 16 + stack_size);
     put((const uint64_t[]){registers[PC], THREAD, PERF_SAMPLE_REGS_ABI_64}, 24);
     put(registers, sizeof registers);

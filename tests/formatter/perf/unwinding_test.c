@@ -58,6 +58,12 @@ Test(perf_unwinding, a_missing_or_changed_program_ends_the_chain_with_a_note)
     assert_text(query("t.data", ".[].stack // empty | length"), "1\n");
 }
 
+Test(perf_unwinding, a_precise_sample_has_the_stack_from_after_its_instruction)
+{
+    output_of("cc -O2" BUILD_COPY " && ./copy precise >t.data");
+    assert_text(quiet_chain_of("t.data"), WHOLE_CHAIN);
+}
+
 /* Takes the sample in the program's PLT. */
 #define IN_STUB                                                                                   \
     "./copy $((0x$(readelf -SW copy | sed -n 's/.* .plt  *PROGBITS *\\([0-9a-f]*\\).*/\\1/p') + " \

@@ -399,10 +399,9 @@ int wtri_perf_file_open(struct wtri_perf_file *file)
     struct wtri_cursor header = view(file, 0, wtri_min(file->source->size, FILE_HEADER_SIZE));
     const uint8_t *const magic = wtri_take_bytes(&header, 8);
     const uint64_t size = wtri_take(&header, 8);
-    if (magic && memcmp(magic, WTRI_PERF_SWAPPED_MAGIC, 8) == 0)
+    if (magic && (memcmp(magic, WTRI_PERF_SWAPPED_MAGIC, 8) == 0 ||
+                  __builtin_bswap64(size) == FILE_HEADER_SIZE)) /* version 1 shows it only there */
         return refuse(file, "it is big-endian, which is not supported");
-    if (magic && memcmp(magic, WTRI_PERF_OLD_MAGIC, 8) == 0)
-        return refuse(file, "it is of version 1 (PERFFILE), which is not supported");
     if (size == PIPE_HEADER_SIZE) {
         file->start = size;
         file->end = file->source->size;

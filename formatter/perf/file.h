@@ -15,7 +15,7 @@
 
 #define WTRI_PERF_MAGIC "PERFILE2"
 #define WTRI_PERF_SWAPPED_MAGIC "2ELIFREP"
-#define WTRI_PERF_OLD_MAGIC "PERFFILE"
+#define WTRI_PERF_OLD_MAGIC "PERFFILE" /* version 1, whose layout is the same */
 
 /* The record types that perf and simpleperf add to the kernel's. */
 enum {

@@ -146,11 +146,14 @@ static void assert_refused(const char *path, const char *why)
     assert_contains(result.err, why);
 }
 
-Test(perf_data, variants_that_are_not_read_are_refused_by_name)
+Test(perf_data, a_file_of_version_1_is_read_unless_it_is_big_endian)
 {
-    output_of("printf 2ELIFREP%%200s >swapped; printf PERFFILE%%200s >old");
+    output_of("{ printf PERFFILE; tail -c +9 " RECORDINGS "/sched.data; } >old");
+    assert_text(output_of("wraptrace format old"),
+                output_of("wraptrace format " RECORDINGS "/sched.data"));
+    output_of("printf 2ELIFREP%%200s >swapped; printf 'PERFFILE\\0\\0\\0\\0\\0\\0\\0h%%200s' >old");
     assert_refused("swapped", "big-endian");
-    assert_refused("old", "version 1");
+    assert_refused("old", "big-endian");
 }
 
 Test(perf_data, long_thread_names_are_whole_and_are_inherited)

@@ -50,13 +50,13 @@ bool wtri_perf_chains_add(struct wtri_perf_chains *chains, const struct wtri_per
 {
     if (event->type == WTRI_PERF_RECORD_CALLCHAIN_DEFERRED)
         wtri_perf_deferred_add(&chains->deferred, event);
-    return !file->has_stack_copies || wtri_perf_mappings_add(&chains->mappings, event);
+    return !file->has_stack_copies || wtri_perf_spaces_add(&chains->spaces, event);
 }
 
 void wtri_perf_chains_index(struct wtri_perf_chains *chains, const struct wtri_perf_file *file)
 {
     wtri_perf_deferred_index(&chains->deferred);
-    wtri_perf_mappings_index(&chains->mappings, file->source);
+    wtri_perf_spaces_index(&chains->spaces, file->source);
 }
 
 static void note_once(struct wtri_perf_chains *chains, const struct wtri_perf_file *file,
@@ -117,7 +117,7 @@ static size_t unwind(struct wtri_perf_chains *chains, const struct wtri_perf_fil
         note_once(chains, file, NOTE_MACHINE);
         return 0;
     }
-    struct wtri_perf_process process = {&chains->mappings, file, map->machine, event->pid,
+    struct wtri_perf_process process = {&chains->spaces, file, map->machine, event->pid,
                                         event->time};
     struct wtri_stack_copy copy = {.machine = map->machine,
                                    .bytes = end.stack,
@@ -206,5 +206,5 @@ void wtri_perf_chains_free(struct wtri_perf_chains *chains)
 {
     wtri_spill_free(&chains->deferred.spill);
     wtri_unwinder_free(&chains->unwinder);
-    wtri_perf_mappings_free(&chains->mappings);
+    wtri_perf_spaces_free(&chains->spaces);
 }

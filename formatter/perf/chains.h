@@ -6,13 +6,13 @@
 #ifndef WTRI_PERF_CHAINS_H
 #define WTRI_PERF_CHAINS_H
 
+#include "perf/address_spaces.h"
 #include "perf/deferred.h"
-#include "perf/mappings.h"
 
 /* All zeros is empty. */
 struct wtri_perf_chains {
     struct wtri_perf_deferred deferred;
-    struct wtri_perf_mappings mappings;
+    struct wtri_perf_spaces spaces;
     struct wtri_unwinder unwinder;
     unsigned noted; /* a bit for each note that has been given */
     uint64_t frames[WTRI_PERF_RECORD_MAX / 8];

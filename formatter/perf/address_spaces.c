@@ -1,4 +1,4 @@
-#include "perf/mappings.h"
+#include "perf/address_spaces.h"
 
 #include "elf/regions.h"
 
@@ -16,15 +16,15 @@ struct mapping {
     uint32_t parent;
 };
 
-static bool add(struct wtri_perf_mappings *mappings, uint32_t pid, struct mapping mapping)
+static bool add(struct wtri_perf_spaces *spaces, uint32_t pid, struct mapping mapping)
 {
     struct wtri_regions *const regions =
-        wtri_table_find_or_add(&mappings->processes, &pid, sizeof pid, sizeof *regions);
+        wtri_table_find_or_add(&spaces->processes, &pid, sizeof pid, sizeof *regions);
     struct mapping *const copy = regions ? malloc(sizeof *copy) : NULL;
     if (!copy)
         return false;
     *copy = mapping;
-    copy->region.serial = ++mappings->count;
+    copy->region.serial = ++spaces->count;
     return wtri_regions_add(regions, &copy->region);
 }
 
@@ -40,7 +40,7 @@ static enum wtri_region_kind kind_of(const char *name)
                                          : WTRI_REGION_ANONYMOUS;
 }
 
-static bool add_code(struct wtri_perf_mappings *mappings, const struct wtri_perf_event *event)
+static bool add_code(struct wtri_perf_spaces *spaces, const struct wtri_perf_event *event)
 {
     uint8_t key[PATH_MAX + WTRI_BUILD_ID_MAX];
     uint8_t *end = wtri_store_bytes(key, event->name.at, wtri_min(event->name.left, PATH_MAX - 1));
@@ -51,46 +51,45 @@ static bool add_code(struct wtri_perf_mappings *mappings, const struct wtri_perf
                                          .from = event->time,
                                          .offset = event->offset}};
     if (mapping.region.kind != WTRI_REGION_ANONYMOUS &&
-        !(mapping.cfi = wtri_table_find_or_add(&mappings->modules, key, (size_t)(end - key),
+        !(mapping.cfi = wtri_table_find_or_add(&spaces->modules, key, (size_t)(end - key),
                                                sizeof *mapping.cfi)))
         return false;
-    return add(mappings, event->pid, mapping);
+    return add(spaces, event->pid, mapping);
 }
 
-bool wtri_perf_mappings_add(struct wtri_perf_mappings *mappings,
-                            const struct wtri_perf_event *event)
+bool wtri_perf_spaces_add(struct wtri_perf_spaces *spaces, const struct wtri_perf_event *event)
 {
     const struct wtri_code_region all = {.size = UINT64_MAX, .from = event->time};
     switch (wtri_perf_event_meaning(event)) {
     case WTRI_MEANS_MAP:
-        return add_code(mappings, event);
+        return add_code(spaces, event);
     case WTRI_MEANS_COMM:
         return !(event->misc & PERF_RECORD_MISC_COMM_EXEC) ||
-               add(mappings, event->pid, (struct mapping){all, .cause = MAPPING_EXEC});
+               add(spaces, event->pid, (struct mapping){all, .cause = MAPPING_EXEC});
     case WTRI_MEANS_FORK: /* one without a time stands for a process that perf found running */
         return event->child_pid == event->pid || event->time == 0 ||
-               add(mappings, event->child_pid,
+               add(spaces, event->child_pid,
                    (struct mapping){all, .cause = MAPPING_FORK, .parent = event->pid});
     default:
         return true;
     }
 }
 
-void wtri_perf_mappings_index(struct wtri_perf_mappings *mappings, const struct wtri_source *source)
+void wtri_perf_spaces_index(struct wtri_perf_spaces *spaces, const struct wtri_source *source)
 {
-    mappings->search = (struct wtri_file_search){source->sysroot ? source->sysroot : "",
-                                                 source->notices->fn, source->notices->user};
-    for (struct wtri_regions *regions = wtri_table_first(&mappings->processes); regions;
+    spaces->search = (struct wtri_file_search){source->sysroot ? source->sysroot : "",
+                                               source->notices->fn, source->notices->user};
+    for (struct wtri_regions *regions = wtri_table_first(&spaces->processes); regions;
          regions = wtri_table_next(regions))
         wtri_regions_index(regions);
 }
 
-static const struct mapping *find(const struct wtri_perf_mappings *mappings, uint32_t pid,
+static const struct mapping *find(const struct wtri_perf_spaces *spaces, uint32_t pid,
                                   uint64_t address, uint64_t time)
 {
     for (;;) {
         const struct wtri_regions *const regions =
-            wtri_table_find(&mappings->processes, &pid, sizeof pid);
+            wtri_table_find(&spaces->processes, &pid, sizeof pid);
         const struct mapping *const mapping =
             regions ? (const struct mapping *)wtri_regions_latest(regions, address, time) : NULL;
         if (!mapping || mapping->cause != MAPPING_FORK)
@@ -108,33 +107,32 @@ static void open_module(const struct wtri_perf_process *process, struct wtri_cfi
     const struct wtri_cursor id =
         wtri_perf_build_id(process->file, wtri_cursor_over(path, strlen(path)), key);
     wtri_cfi_open(cfi,
-                  &(struct wtri_cfi_request){&process->mappings->search, path, id, process->machine,
+                  &(struct wtri_cfi_request){&process->spaces->search, path, id, process->machine,
                                              process->file->is_of_this_kernel});
 }
 
-bool wtri_perf_find_code(void *context, uint64_t address, struct wtri_code *out)
+bool wtri_perf_find_code(void *context, uint64_t address, struct wtri_code_place *out)
 {
     const struct wtri_perf_process *const process = context;
     const struct mapping *const mapping =
-        find(process->mappings, process->pid, address, process->time);
+        find(process->spaces, process->pid, address, process->time);
     if (!mapping)
         return false;
     if (mapping->cfi && !mapping->cfi->path)
         open_module(process, mapping->cfi);
-    *out =
-        (struct wtri_code){mapping->cfi, address - mapping->region.start + mapping->region.offset,
-                           mapping->region.kind == WTRI_REGION_VDSO};
+    *out = (struct wtri_code_place){mapping->cfi,
+                                    address - mapping->region.start + mapping->region.offset,
+                                    mapping->region.kind == WTRI_REGION_VDSO};
     return true;
 }
 
-void wtri_perf_mappings_free(struct wtri_perf_mappings *mappings)
+void wtri_perf_spaces_free(struct wtri_perf_spaces *spaces)
 {
-    for (struct wtri_regions *regions = wtri_table_first(&mappings->processes); regions;
+    for (struct wtri_regions *regions = wtri_table_first(&spaces->processes); regions;
          regions = wtri_table_next(regions))
         wtri_regions_free(regions);
-    for (struct wtri_cfi *cfi = wtri_table_first(&mappings->modules); cfi;
-         cfi = wtri_table_next(cfi))
+    for (struct wtri_cfi *cfi = wtri_table_first(&spaces->modules); cfi; cfi = wtri_table_next(cfi))
         wtri_cfi_close(cfi);
-    wtri_table_free(&mappings->processes);
-    wtri_table_free(&mappings->modules);
+    wtri_table_free(&spaces->processes);
+    wtri_table_free(&spaces->modules);
 }

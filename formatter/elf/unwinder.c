@@ -27,7 +27,7 @@ struct frame {
     bool is_guessed;     /* it was not found by rules that surely apply */
 
     /* What is at `pc`. */
-    struct wtri_code_place code;
+    struct wtri_mapped_code code;
     Dwarf_Frame *rules; /* or NULL; valid until the next look-up */
     bool is_trampoline; /* to which a signal handler returns */
 };
@@ -42,7 +42,7 @@ static bool has_file(const struct frame *frame)
     return frame->code.cfi && !frame->code.cfi->refusal;
 }
 
-static Dwarf_Frame *rules_at(struct wtri_unwinder *unwinder, const struct wtri_code_place *code)
+static Dwarf_Frame *rules_at(struct wtri_unwinder *unwinder, const struct wtri_mapped_code *code)
 {
     const uint64_t hash = wtri_table_mix((uintptr_t)code->cfi, code->offset);
     struct wtri_cached_rules *const slot = &unwinder->cache[hash % WTRI_COUNT(unwinder->cache)];
@@ -177,7 +177,7 @@ static bool step_by_frame_pointer(const struct walk *walk, const struct frame *f
 
 static bool step(const struct walk *walk, const struct frame *frame, struct frame *caller)
 {
-    const struct wtri_code_place *const code = &frame->code;
+    const struct wtri_mapped_code *const code = &frame->code;
     *caller = (struct frame){.registers = frame->registers};
     if (is_aarch64(walk) && frame->is_trampoline && code->is_vdso)
         return step_over_signal(walk, frame, caller);

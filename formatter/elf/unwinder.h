@@ -9,14 +9,14 @@
 #include "elf/cfi.h"
 #include "elf/expression.h"
 
-struct wtri_code_place {
+struct wtri_mapped_code {
     struct wtri_cfi *cfi; /* NULL for generated code */
     uint64_t offset;      /* in its file */
     bool is_vdso;
 };
 
 /* Returns false if no code was at the address. */
-typedef bool wtri_find_code_fn(void *context, uint64_t address, struct wtri_code_place *out);
+typedef bool wtri_find_code_fn(void *context, uint64_t address, struct wtri_mapped_code *out);
 
 struct wtri_stack_copy {
     uint16_t machine;

@@ -111,7 +111,7 @@ static void open_module(const struct wtri_perf_process *process, struct wtri_cfi
                                              process->file->is_of_this_kernel});
 }
 
-bool wtri_perf_find_code(void *context, uint64_t address, struct wtri_code_place *out)
+bool wtri_perf_find_code(void *context, uint64_t address, struct wtri_mapped_code *out)
 {
     const struct wtri_perf_process *const process = context;
     const struct mapping *const mapping =
@@ -120,9 +120,9 @@ bool wtri_perf_find_code(void *context, uint64_t address, struct wtri_code_place
         return false;
     if (mapping->cfi && !mapping->cfi->path)
         open_module(process, mapping->cfi);
-    *out = (struct wtri_code_place){mapping->cfi,
-                                    address - mapping->region.start + mapping->region.offset,
-                                    mapping->region.kind == WTRI_REGION_VDSO};
+    *out = (struct wtri_mapped_code){mapping->cfi,
+                                     address - mapping->region.start + mapping->region.offset,
+                                     mapping->region.kind == WTRI_REGION_VDSO};
     return true;
 }
 

@@ -76,7 +76,7 @@ static void note_once(struct wtri_perf_chains *chains, const struct wtri_perf_fi
 static struct sample_end take_sample_end(const struct wtri_perf_attr *attr, struct wtri_cursor rest)
 {
     const uint64_t type = attr->shape.sample_type;
-    struct sample_end end = {0};
+    struct sample_end end = {.stack = wtri_cursor_over(rest.at, 0)};
     if (type & PERF_SAMPLE_BRANCH_STACK) {
         const uint64_t count = wtri_min(wtri_take(&rest, 8), WTRI_PERF_RECORD_MAX);
         wtri_take_bytes(&rest, attr->branch_type & PERF_SAMPLE_BRANCH_HW_INDEX ? 8 : 0);

@@ -57,6 +57,8 @@ bool wtri_perf_counters_add(struct wtri_perf_counters *counters, const struct wt
                               (format & PERF_FORMAT_TOTAL_TIME_RUNNING ? 8 : 0);
     const bool is_group = format & PERF_FORMAT_GROUP;
     struct wtri_cursor counts = event->counts;
+    if (counts.left == 0)
+        return true;
     wtri_take_bytes(&counts, is_group ? 8 + times_size : 0);
     for (size_t left = wtri_perf_counter_count(leader, event); left > 0; left--) {
         const uint64_t value = wtri_take(&counts, 8);

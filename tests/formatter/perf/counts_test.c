@@ -78,7 +78,7 @@ Test(perf_counts, real_groups_have_what_perf_prints)
     require_perf();
     output_of(RECORD "-g -e '{cpu-clock,task-clock,page-faults}:S' -o t.data workload snap s.wtr");
     assert_samples_are_perfs("t.data");
-    assert_contains(shell("wraptrace export --to folded --select '*.task-clock' t.data").out,
+    assert_contains(shell("wraptrace export --to folded --select '*.task-clock*' t.data").out,
                     ";repeat;spin ");
 }
 

@@ -101,7 +101,8 @@ Test(perf_unwinding, stacks_of_other_processors_get_a_note)
     assert_contains(result.err, "not of x86-64 or AArch64 code");
 }
 
-#define RECORD_CHAINS RECORD "-e cpu-clock:u -F 2000 --call-graph dwarf,16384 "
+/* A ring holds the whole recording, so that nothing is lost on a busy machine. */
+#define RECORD_CHAINS RECORD "-e cpu-clock:u -F 400 -m 512 --call-graph dwarf,16384 "
 
 /* The program's frames of each chain that ends in a loop, outermost first. */
 static const char *chains_of(const char *path)
@@ -125,6 +126,7 @@ Test(perf_unwinding, real_recordings_follow_threads_forks_execs_modules_signals_
                                    "\"_start main through_signal handler repeat spin\"\n"
                                    "\"in_thread repeat spin\"\n";
     require_perf();
+    require(RECORD_CHAINS "-o probe.data true", "perf may not lock 2 MiB for each CPU");
     output_of(
         "cc -O2 -w -pthread -Wl,--build-id $SOURCE/tests/programs/call_chains.c -o call_chains "
         "&& for name in apple melon; do "

@@ -88,18 +88,8 @@ bool wtri_cfi_follows_call(const struct wtri_cfi *cfi, uint16_t machine, uint64_
 {
     size_t size;
     const uint8_t *const bytes = (const uint8_t *)elf_rawfile(cfi->files.image.elf, &size);
-    if (offset < WTRI_CALL_SIZE_MAX || offset > size)
-        return false;
-    const uint8_t *const end = bytes + offset;
-    if (machine == EM_AARCH64) { /* bl, or blr with or without authentication */
-        const uint64_t instruction = wtri_load(end - 4, 4);
-        return (instruction & 0xFC000000) == 0x94000000 || (instruction & 0xFEFFF000) == 0xD63F0000;
-    }
-    for (ptrdiff_t length = 2; length <= WTRI_CALL_SIZE_MAX;
-         length++) /* the indirect ones are FF /2 */
-        if (end[-length] == 0xFF && (end[1 - length] >> 3 & 7) == 2)
-            return true;
-    return end[-5] == 0xE8;
+    return offset >= WTRI_CALL_SIZE_MAX && offset <= size &&
+           wtri_call_ends_at(machine, bytes + offset);
 }
 
 void wtri_cfi_close(struct wtri_cfi *cfi)

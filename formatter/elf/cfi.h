@@ -2,13 +2,10 @@
 #ifndef WTRI_CFI_H
 #define WTRI_CFI_H
 
+#include "common/format/call_site.h"
 #include "elf/elf_files.h"
 
 #include <elfutils/libdw.h>
-
-enum {
-    WTRI_CALL_SIZE_MAX = 7 /* without prefixes */
-};
 
 struct wtri_cfi_request {
     const struct wtri_file_search *search;

@@ -82,21 +82,12 @@ static void push(struct stack *stack, const char *frame)
     stack->frames[stack->count - 1] = frame;
 }
 
-/* Leaves half of the frames, so that a deep stack of functions does not hide the spans. */
+/* The stack must be empty. Leaves half of the frames, so that a deep stack of functions does not
+ * hide the spans. */
 static void push_functions(struct stack *stack, const struct wtri_history *history,
                            const wtr_record *record, const struct wtri_sample *sample)
 {
-    for (size_t i = 0; i < sample->depth; i++) {
-        if (stack->count >= FRAMES_MAX / 2) {
-            push(stack, "...");
-            return;
-        }
-        const struct wtri_frame frame = wtri_frame_of(history, record, sample, i);
-        for (struct wtri_source_position at = wtri_frame_position(&frame); at.inlined;
-             at = wtri_position_of_call(at))
-            push(stack, at.inlined->function);
-        push(stack, frame.function ? frame.function : frame.module);
-    }
+    stack->count = wtri_stack_names(history, record, sample, stack->frames, FRAMES_MAX / 2 + 1);
 }
 
 /* Puts the stack on top of the track's open spans, and adds to its weight. */
@@ -141,7 +132,7 @@ static int add_sample(struct folded *folded, struct stack *stack, const struct w
         return folded->symbols.error;
     push_functions(stack, history, step->record, &sample);
     push(stack, event);
-    if (strstr(event, "cpu-clock") || strstr(event, "task-clock"))
+    if (wtri_is_clock_event(event))
         take_from_span(step, sample.period);
     return add_stack(folded, stack, step->track, sample.period);
 }

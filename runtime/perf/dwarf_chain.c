@@ -139,14 +139,11 @@ static bool take_user_state(struct wtri_cursor rest, struct wtri_native_frame *f
     return !rest.failed;
 }
 
-void wtri_dwarf_chain_complete(struct wtri_dwarf_chain *chain, struct wtri_cursor record,
-                               struct wtri_perf_event *sample)
+void wtri_dwarf_chain_complete(struct wtri_dwarf_chain *chain, struct wtri_perf_event *sample)
 {
-    const struct wtri_cursor last = sample->raw.at ? sample->raw : sample->chain;
     struct wtri_native_frame frame = {.is_interrupted = true};
     struct wtri_cursor stack;
-    wtri_take_bytes(&record, (size_t)(last.at + last.left - record.at));
-    if (!take_user_state(record, &frame, &stack))
+    if (!take_user_state(sample->rest, &frame, &stack))
         return;
     size_t depth = wtri_min(sample->chain.left / 8, WTRI_DWARF_DEPTH_MAX);
     wtri_store_bytes((uint8_t *)chain->addresses, sample->chain.at, 8 * depth);

@@ -40,8 +40,7 @@ size_t wtri_dwarf_chain_unwind(struct wtri_dwarf_chain *chain, struct wtri_nativ
                                struct wtri_cursor stack, uint64_t time,
                                uint64_t out[WTRI_DWARF_DEPTH_MAX]);
 
-/* Gives the sample, which was decoded from `record`, a whole chain that borrows from `chain`. */
-void wtri_dwarf_chain_complete(struct wtri_dwarf_chain *chain, struct wtri_cursor record,
-                               struct wtri_perf_event *sample);
+/* Gives the sample a whole chain that borrows from `chain`. */
+void wtri_dwarf_chain_complete(struct wtri_dwarf_chain *chain, struct wtri_perf_event *sample);
 
 #endif

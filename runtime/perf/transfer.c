@@ -225,7 +225,7 @@ static void handle_record(struct wtri_session *session, struct wtri_cursor recor
     if (event.id < thread->first_id)
         return;
     if (is_sample && is_wanted && shape.sample_type & PERF_SAMPLE_STACK_USER)
-        wtri_dwarf_chain_complete(session->dwarf_chain, record, &event);
+        wtri_dwarf_chain_complete(session->dwarf_chain, &event);
     if (postpone(session, thread, record, &event, is_sample && is_wanted && source->has_signal))
         return;
     if (!is_sample)

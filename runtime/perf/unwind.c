@@ -1,5 +1,7 @@
 #include "perf/unwind.h"
 
+#include "common/format/call_site.h"
+
 #include <stddef.h>
 
 static struct wtri_unwind_rule sum(uint8_t base, int32_t offset)
@@ -27,6 +29,7 @@ static struct wtri_unwind_row row_of_frame_record(uint8_t base)
 
 /* A frame record may lie anywhere in its frame. */
 #define RECORD_ENDS_FRAME false
+#define MACHINE EM_AARCH64
 
 #define SIGRETURN UINT64_C(0xD4000001D2801168) /* mov x8, #139; svc #0 */
 
@@ -97,15 +100,10 @@ static struct wtri_unwind_row guess_at(uint32_t instruction)
                                                                            : WTRI_REGISTER_FP);
 }
 
-bool wtri_follows_call(struct wtri_memory *code, uint64_t address)
-{
-    const uint64_t instruction = word_at(code, address - 4, 4);
-    return instruction >> 26 == 0x25 || (instruction & 0xFEFFF000) == 0xD63F0000; /* bl, blr */
-}
-
 #else
 
 #define RECORD_ENDS_FRAME true
+#define MACHINE EM_X86_64
 
 struct wtri_native_frame wtri_frame_interrupted(const ucontext_t *context)
 {
@@ -156,21 +154,14 @@ static struct wtri_unwind_row guess_at(uint32_t bytes)
     return row_of_frame_record(is_setting_up ? WTRI_REGISTER_SP : WTRI_REGISTER_FP);
 }
 
-/* A call is E8 and 4 bytes, or FF, a ModRM byte with 2 in its middle, and up to 5 more. */
+#endif
+
 bool wtri_follows_call(struct wtri_memory *code, uint64_t address)
 {
-    static const uint8_t lengths[] = {2, 3, 4, 6, 7};
-    const struct wtri_cursor before = code->view(code, address - 7, 7);
-    if (before.failed)
-        return false;
-    const uint8_t *const end = before.at + before.left;
-    for (size_t i = 0; i < WTRI_COUNT(lengths); i++)
-        if (end[-lengths[i]] == 0xFF && (end[1 - lengths[i]] & 0x38) == 0x10)
-            return true;
-    return end[-5] == 0xE8;
+    const struct wtri_cursor before =
+        code->view(code, address - WTRI_CALL_SIZE_MAX, WTRI_CALL_SIZE_MAX);
+    return !before.failed && wtri_call_ends_at(MACHINE, before.at + before.left);
 }
-
-#endif
 
 void wtri_unwind_row_find(struct wtri_memory *code, uint64_t header,
                           const struct wtri_native_frame *frame, struct wtri_unwind_row *out)

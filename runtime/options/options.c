@@ -36,16 +36,23 @@ static int set_functions(struct wtri_options *options, struct wtri_str value, si
 
 static int set_buffers(struct wtri_options *options, struct wtri_str value, size_t unused)
 {
-    /* OpenJ9's second word is accepted; `wait=` does its job here. */
+    /* OpenJ9's modes are accepted; `wait=` does their job here. */
     static const char *const modes[] = {"dynamic", "nodynamic"};
-    struct wtri_str size;
+    bool has_size = false;
     (void)unused;
-    if (wtri_option_next(&value, &size))
-        return -EINVAL;
-    value = wtri_str_trim(value);
-    if (value.size > 0 && !wtri_str_is(value, modes[0]) && !wtri_str_is(value, modes[1]))
-        return wtri_option_unknown(value, "word", modes, WTRI_COUNT(modes), sizeof *modes);
-    return wtri_option_parse_size(size, WTRI_BUFFER_MIN, WTRI_BUFFER_MAX, &options->buffer_size);
+    while (value.size > 0) {
+        struct wtri_str word;
+        if (wtri_option_next(&value, &word))
+            return -EINVAL;
+        if (wtri_str_is(word, modes[0]) || wtri_str_is(word, modes[1]))
+            continue;
+        if (has_size)
+            return wtri_option_unknown(word, "word", modes, WTRI_COUNT(modes), sizeof *modes);
+        if (wtri_option_parse_size(word, WTRI_BUFFER_MIN, WTRI_BUFFER_MAX, &options->buffer_size))
+            return -EINVAL;
+        has_size = true;
+    }
+    return 0;
 }
 
 #define FIELD(name) offsetof(struct wtri_options, name)
@@ -283,24 +290,37 @@ void wtri_options_help(struct wtri_text *out)
                          option->help);
 }
 
-static int parse_option(struct wtri_options *options, struct wtri_str item)
+/* The part of an item before any '='. */
+static struct wtri_str name_of(struct wtri_str item)
 {
     const char *const equals = memchr(item.text, '=', item.size);
-    struct wtri_str name = item;
-    name.size = equals ? (size_t)(equals - item.text) : item.size;
-    struct wtri_str value = wtri_str_trim(wtri_str_after(item, name.size + (equals != NULL)));
+    return equals ? wtri_str_prefix(item, (size_t)(equals - item.text)) : item;
+}
+
+static const struct option *find_option(struct wtri_str name)
+{
+    for (const struct option *option = table; option < table + WTRI_COUNT(table); option++)
+        if (wtri_str_is(wtri_str_trim(name), option->name))
+            return option;
+    return NULL;
+}
+
+static int parse_option(struct wtri_options *options, struct wtri_str item)
+{
+    struct wtri_str name = name_of(item);
+    const bool has_equals = name.size < item.size;
+    struct wtri_str value = wtri_str_trim(wtri_str_after(item, name.size + has_equals));
     /* Quotes that no shell has removed, as in a properties file, are not part of a name. */
     if (value.size >= 2 && strchr("\"'", value.text[0]) &&
         value.text[value.size - 1] == value.text[0])
         value = (struct wtri_str){value.text + 1, value.size - 2};
     value = wtri_option_unbrace(value);
     name = wtri_str_trim(name);
-    for (const struct option *option = table; option < table + WTRI_COUNT(table); option++) {
-        if (!wtri_str_is(name, option->name))
-            continue;
-        if (equals && !option->example)
+    const struct option *const option = find_option(name);
+    if (option) {
+        if (has_equals && !option->example)
             return wtri_option_fail(value, "'%s' takes no value", option->name);
-        if (value.size == 0 && (equals || !option->value_is_optional))
+        if (value.size == 0 && (has_equals || !option->value_is_optional))
             return wtri_option_fail(value, "'%s' needs a value, as in %s=%s", option->name,
                                     option->name, option->example);
         return option->set(options, value, option->parameter);
@@ -308,10 +328,46 @@ static int parse_option(struct wtri_options *options, struct wtri_str item)
     const char *const hosts_name = wtri_host_option_find(options, name);
     if (hosts_name)
         return wtri_host_option_add(options, hosts_name, value);
-    if (!equals && (item.text[0] == '!' || memchr(item.text, '{', item.size)))
+    if (wtri_str_is(name, "external"))
+        return wtri_option_fail(name, "OpenJ9's 'external' is not supported; select with "
+                                      "'maximal', and listen with wtr_subscribe");
+    if (!has_equals && (item.text[0] == '!' || memchr(item.text, '{', item.size)))
         return wtri_option_fail(
             item, "this is no option; a list of specs goes in braces, as in maximal={all,!shop}");
     return wtri_option_unknown(name, "option", &table[0].name, WTRI_COUNT(table), sizeof *table);
+}
+
+/* Whether the item sets an option whose value can have commas. */
+static bool takes_list(const struct wtri_options *options, struct wtri_str item)
+{
+    static setter *const setters[] = {set_destination, set_functions, set_buffers, set_output,
+                                      set_snaps,       set_triggers,  set_sources};
+    const struct wtri_str name = name_of(item);
+    const struct option *const option = find_option(name);
+    bool is_list = !option && wtri_host_option_find(options, wtri_str_trim(name));
+    for (size_t i = 0; option && i < WTRI_COUNT(setters); i++)
+        is_list |= option->set == setters[i];
+    return is_list && name.size < item.size;
+}
+
+/*
+ * In OpenJ9's properties files a line is one option, so its value needs no braces. In ours it can
+ * also be several. So the value goes on up to the next item that is written like an option.
+ */
+static int extend_value(const struct wtri_options *options, struct wtri_str *list,
+                        struct wtri_str *item)
+{
+    for (struct wtri_str rest = *list, next; rest.size > 0; *list = rest) {
+        if (wtri_option_next(&rest, &next))
+            return -EINVAL;
+        const struct option *const option = find_option(next);
+        if (name_of(next).size < next.size || (option && option->value_is_optional) ||
+            wtri_host_option_find(options, next))
+            break;
+        if (next.size > 0)
+            item->size = (size_t)(next.text + next.size - item->text);
+    }
+    return 0;
 }
 
 uint64_t wtri_options_buffer_size(const struct wtri_options *options)
@@ -351,6 +407,8 @@ int wtri_options_parse_list(struct wtri_options *options, struct wtri_str list)
     while (!error && list.size > 0) {
         struct wtri_str item;
         error = wtri_option_next(&list, &item);
+        if (!error && options->requests.is_in_file && takes_list(options, item))
+            error = extend_value(options, &list, &item);
         if (!error && item.size > 0)
             error = parse_option(options, item);
     }

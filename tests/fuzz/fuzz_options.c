@@ -33,7 +33,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     wtri_options_reset(&options);
     wtri_actions_list(&options.requests.actions);
     options.requests.is_in_file = true;
-    wtri_properties_parse_text(&options, text);
+    options.requests.is_early = size % 2;
+    if (wtri_properties_parse_text(&options, text) == 0)
+        wtri_rules_match(&options, &definition);
     free(text);
     return 0;
 }

@@ -1,6 +1,7 @@
 /* `wraptrace check`: reads each operand on its own, and prints one line about it. */
 #include "cli/cli.h"
 #include "common/util/escape.h"
+#include "omr/layout.h"
 #include "reader/paths.h"
 
 #include <inttypes.h>
@@ -29,7 +30,8 @@ static int count_record(const wtr_record *record, void *user)
     totals->malformed +=
         record->tracepoint->is_mismatched ||
         (record->tracepoint != &wtri_unknown_tracepoint && !wtri_record_is_well_formed(record));
-    totals->disordered += origin == totals->origin && record->ticks < totals->ticks;
+    totals->disordered += origin == totals->origin && record->ticks < totals->ticks &&
+                          totals->ticks - record->ticks > (origin->omr ? WTRI_OMR_TICKS_EARLY : 0);
     totals->origin = origin;
     totals->ticks = record->ticks;
     return 0;

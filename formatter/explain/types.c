@@ -11,7 +11,7 @@ static bool is_named(const struct wtri_span *span, const char *name)
     const bool has_component = strncmp(name, definition->component, size) == 0 && name[size] == '.';
     return strcmp(name, span->info->display->label) == 0 ||
            strcmp(name, span->info->display->title) == 0 ||
-           strcmp(has_component ? name + size + 1 : name, definition->name) == 0;
+           strcmp(has_component ? name + size + 1 : name, span->info->name) == 0;
 }
 
 struct wtri_span_type *wtri_span_type_find_or_add(struct wtri_span_types *types,
@@ -22,8 +22,8 @@ struct wtri_span_type *wtri_span_type_find_or_add(struct wtri_span_types *types,
         &types->by_title, display->title, strlen(display->title) + 1, sizeof *type);
     if (!type)
         return NULL;
-    type->label = display->label;
     type->title = (const char *)wtri_table_key(type).at;
+    type->label = display->label == display->title ? type->title : display->label;
     type->is_target = is_named(span, types->target);
     type->is_pause = wtri_spec_selects("all{stop_the_world}", &span->entry.tracepoint->definition);
     while (types->by_number.size / sizeof(void *) <= display->number)

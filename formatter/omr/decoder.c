@@ -1,5 +1,6 @@
 #include "omr/decoder.h"
 
+#include "common/decode/stem.h"
 #include "common/format/names.h"
 #include "omr/template.h"
 
@@ -76,6 +77,21 @@ static void plan_arguments(struct point *point, const struct wtri_omr_template *
     point->same_size = is_same ? point->same_size : 0;
 }
 
+/* A module's messages are consecutive. */
+static size_t find_entry_stem(const struct wtri_messages *messages, const struct wtri_message *exit)
+{
+    const struct wtri_message *const first = wtri_messages_at(messages, 0);
+    const struct wtri_message *const end = first + wtri_messages_count(messages);
+    const struct wtri_message *other = exit;
+    while (other > first && strcmp(other[-1].module, exit->module) == 0)
+        other--;
+    size_t stem = 0;
+    for (; other < end && (other < exit || strcmp(other->module, exit->module) == 0); other++)
+        if (wtri_omr_types[other->type].kind == WTR_KIND_ENTRY)
+            stem = wtri_longer_stem(exit->symbol, other->symbol, stem);
+    return stem;
+}
+
 /* Returns false if out of memory. A message that cannot be used leaves `tracepoint` NULL. */
 static bool compile_message(struct wtri_omr_decoder *decoder, struct point *point)
 {
@@ -92,8 +108,12 @@ static bool compile_message(struct wtri_omr_decoder *decoder, struct point *poin
                                                .level = message->level,
                                                .omr_type = message->type + 1};
     plan_arguments(point, &template, decoder->header);
-    point->tracepoint = compile(decoder, point, definition, &template.parsed);
-    return point->tracepoint != NULL;
+    struct wtri_tracepoint *const tracepoint =
+        compile(decoder, point, definition, &template.parsed);
+    if (tracepoint && type->kind == WTR_KIND_EXIT)
+        tracepoint->entry_stem = find_entry_stem(&decoder->messages, message);
+    point->tracepoint = tracepoint;
+    return tracepoint != NULL;
 }
 
 /* A number of UINT32_MAX matches any message of the module. */

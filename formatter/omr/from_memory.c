@@ -4,6 +4,7 @@
 #include "omr/decoder.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <wraptrace/omr.h>
 
@@ -11,7 +12,8 @@ struct thread {
     struct wtri_thread described;
     char *long_name;
     struct wtri_omr_carry carry;
-    bool has_ended; /* a new thread may then reuse its id */
+    uint64_t written; /* of its latest buffer */
+    bool has_ended;   /* a new thread may then reuse its id */
 };
 
 struct wtr_omr {
@@ -77,8 +79,12 @@ int wtr_omr_feed(wtr_omr *omr, const void *buffer, size_t size)
         wtri_table_find_or_add(&omr->threads, &fields.thread, sizeof fields.thread, sizeof *thread);
     if (!thread || !wtri_omr_name_thread(&thread->described, &thread->long_name, &fields))
         return wtri_source_errno(NULL, -ENOMEM);
-    if (thread->described.stream == 0 || thread->has_ended)
+    const bool is_known = thread->described.stream != 0;
+    const bool follows_gap = is_known && wtri_omr_is_gap(thread->written, fields.started);
+    if (!is_known || thread->has_ended)
         thread->described.stream = ++omr->streams;
+    thread->carry.is_set &= !follows_gap;
+    thread->written = fields.written;
     omr->thread = &thread->described;
     thread->has_ended = wtri_omr_ends_thread(&fields, buffer);
     const bool has_memory =
@@ -90,10 +96,14 @@ int wtr_omr_feed(wtr_omr *omr, const void *buffer, size_t size)
     }
     if (!has_memory)
         return wtri_source_errno(NULL, -ENOMEM);
-    if (omr->run.start != WTRI_OMR_START_DAMAGED)
-        return 0;
-    return wtri_source_fail(NULL, -EBADMSG, "a record is damaged: %u bytes skipped",
-                            omr->run.unread);
+    if (omr->run.start == WTRI_OMR_START_DAMAGED)
+        return wtri_source_fail(NULL, -EBADMSG, "a record is damaged: %u bytes skipped",
+                                omr->run.unread);
+    if (follows_gap && omr->run.start != WTRI_OMR_START_FRESH)
+        return wtri_source_fail(NULL, -EBADMSG,
+                                "buffers of thread 0x%" PRIx64 " are missing before this one",
+                                fields.thread);
+    return 0;
 }
 
 int wtr_omr_walk(wtr_omr *omr, wtr_order order, wtr_omr_fn fn, void *user)

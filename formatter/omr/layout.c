@@ -142,3 +142,12 @@ int64_t wtri_omr_time(const struct wtri_omr_header *header, const struct wtri_om
             : distance / per_milli * MILLION + distance % per_milli * MILLION / per_milli;
     return (int64_t)(header->start_millis * MILLION + (is_early ? 0 - elapsed : elapsed));
 }
+
+uint64_t wtri_omr_tick_time(const struct wtri_omr_header *header, const struct wtri_omr_rate *rate)
+{
+    if (header->clock == WTRI_OMR_CLOCK_STCK)
+        return 1000;
+    return header->clock == WTRI_OMR_CLOCK_AIX || rate->per_milli == 0
+               ? 1
+               : MILLION / rate->per_milli + 1;
+}

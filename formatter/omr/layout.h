@@ -47,6 +47,24 @@ struct wtri_omr_buffer {
     uint32_t end_offset; /* after the last record that ends here; 0 if none does */
 };
 
+/*
+ * A buffer's `started` is the sum of the halves of two clock readings, and so can be a tick less
+ * than an earlier reading. A record whose id is split between buffers gets that time.
+ */
+enum {
+    WTRI_OMR_TICKS_EARLY = 1
+};
+
+/*
+ * Whether a buffer does not continue the one that its thread handed over at `written`. Both engines
+ * take a buffer's start time first. OMR hands the full one over with that same time, and OpenJ9
+ * with a later one.
+ */
+static inline bool wtri_omr_is_gap(uint64_t written, uint64_t started)
+{
+    return started > written;
+}
+
 static inline uint64_t wtri_omr_take(struct wtri_cursor *cursor, size_t size, bool is_swapped)
 {
     const uint64_t value = wtri_take(cursor, size);
@@ -84,5 +102,8 @@ void wtri_omr_rate_update(struct wtri_omr_rate *rate, const struct wtri_omr_head
 /* Converts ticks to nanoseconds since 1970. */
 int64_t wtri_omr_time(const struct wtri_omr_header *header, const struct wtri_omr_rate *rate,
                       uint64_t ticks);
+
+/* The most nanoseconds by which the times of consecutive ticks differ. */
+uint64_t wtri_omr_tick_time(const struct wtri_omr_header *header, const struct wtri_omr_rate *rate);
 
 #endif

@@ -15,7 +15,7 @@ enum {
 
 /* The buffers of one thread, from its start to its end. */
 struct stream {
-    uint64_t ticks; /* of the next record; a bound for it while no run is loaded */
+    uint64_t ticks; /* the next record's order; a bound for it while no run is loaded */
     struct wtri_thread thread;
     const struct wtri_omr_item *item; /* the next record */
     size_t left;                      /* how many of the run's records have not been given */
@@ -89,6 +89,12 @@ static int rebuild_carry(struct trc *trc, struct stream *stream, size_t slot)
     return 0;
 }
 
+static bool begins_with_loss(const struct wtri_omr_run *run)
+{
+    const size_t count = wtri_omr_run_count(run);
+    return count > 0 && wtri_omr_run_item(run, count - 1)->length == WTRI_OMR_SPECIAL_SIZE;
+}
+
 static void report_start(struct trc *trc, const struct stream *stream, size_t slot)
 {
     const struct wtri_trc_slot *const slots = trc->index.slots;
@@ -104,6 +110,10 @@ static void report_start(struct trc *trc, const struct stream *stream, size_t sl
         const bool is_same_file = wtri_source_locate(trc->index.source, &previous) == file;
         wtri_source_notice(file, is_same_file ? WTR_DAMAGE : WTR_NOTE,
                            "buffers of thread 0x%" PRIx64 " are missing before offset %" PRIu64,
+                           stream->thread.tid, offset);
+    } else if (slots[slot].follows_full && !begins_with_loss(&stream->run)) {
+        wtri_source_notice(file, WTR_NOTE,
+                           "buffers of thread 0x%" PRIx64 " may be missing before offset %" PRIu64,
                            stream->thread.tid, offset);
     } else if (stream->run.start == WTRI_OMR_START_CUT && !trc->index.is_circular &&
                !trc->has_reported_cut) {
@@ -184,7 +194,7 @@ static int load(struct trc *trc, struct stream *stream)
         trc->loads++;
     }
     stream->item = wtri_omr_run_item(&stream->run, backward ? 0 : stream->left - 1);
-    stream->ticks = stream->item->ticks;
+    stream->ticks = wtri_omr_item_order(stream->item);
     wtri_min_heap_sink(&trc->min_heap, stream_less);
     return 0;
 }
@@ -210,12 +220,12 @@ static int next(struct wtri_input *input, wtr_record *records, int room)
         if (!wtri_omr_decode(&trc->decoder, &omr_record, &arguments, record))
             return no_memory(trc);
         record->thread = &stream->thread;
-        record->ticks = stream->ticks;
-        record->time = time_of(trc, stream->ticks);
+        record->ticks = stream->item->ticks;
+        record->time = time_of(trc, record->ticks);
         trc->latest = stream;
         if (--stream->left > 0) {
             stream->item += trc->min_heap.reversed ? 1 : -1;
-            stream->ticks = stream->item->ticks;
+            stream->ticks = wtri_omr_item_order(stream->item);
             wtri_min_heap_sink(&trc->min_heap, stream_less);
         }
     }
@@ -226,6 +236,13 @@ static int next(struct wtri_input *input, wtr_record *records, int room)
 static uint64_t earliest_from(const struct trc *trc, const struct stream *stream, size_t slot)
 {
     return trc->index.is_circular ? 0 : trc->index.slots[start_of_carry(trc, stream, slot)].started;
+}
+
+/* No record of `slot` or an earlier one has more ticks. */
+static uint64_t latest_until(const struct trc *trc, const struct stream *stream, size_t slot)
+{
+    return (slot + 1 < stream->end ? trc->index.slots[slot + 1].started : stream->latest) +
+           WTRI_OMR_TICKS_EARLY;
 }
 
 /* Starts the merge, with each stream at its slot `at`. */
@@ -241,7 +258,8 @@ static int start_merge(struct trc *trc, bool backward)
         stream->has_carry = false;
         if (stream->at == (backward ? stream->first : stream->end))
             continue;
-        stream->ticks = backward ? stream->latest : earliest_from(trc, stream, stream->at);
+        stream->ticks = backward ? latest_until(trc, stream, stream->end - 1)
+                                 : earliest_from(trc, stream, stream->at);
         if (!wtri_min_heap_push(&trc->min_heap, stream, stream_less))
             return no_memory(trc);
     }
@@ -261,8 +279,7 @@ static int seek(struct wtri_input *input, bool backward, const struct wtri_slice
                time_of(trc, earliest_from(trc, stream, stream->at - 1)) > slice->until)
             stream->at--;
         while (slice && !backward && stream->at < stream->end &&
-               time_of(trc, stream->at + 1 < stream->end ? trc->index.slots[stream->at + 1].started
-                                                         : stream->latest) < slice->since)
+               time_of(trc, latest_until(trc, stream, stream->at)) < slice->since)
             stream->at++;
         trc->loads += backward ? stream->end - stream->at : stream->at - stream->first;
     }
@@ -339,6 +356,8 @@ static bool make_timeline(struct trc *trc)
     const struct wtri_checkpoint line = {.origin = {start, times[0], times[0]},
                                          .sync = {end, times[1], times[1]}};
     trc->input.origin.header.origin = line.origin;
+    trc->input.origin.step_back =
+        WTRI_OMR_TICKS_EARLY * wtri_omr_tick_time(&index->header, &index->rate);
     return wtri_timeline_add(&trc->timeline, &line, heap);
 }
 

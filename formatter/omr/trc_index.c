@@ -109,9 +109,11 @@ static int add_slot(struct wtri_trc_index *index, const struct wtri_omr_buffer *
         if (!is_usable)
             return 0;
     }
-    const struct wtri_trc_slot slot = {
-        buffer->thread,          buffer->started, offset, (uint32_t)buffer->written,
-        buffer->end_offset != 0, false,           false};
+    const struct wtri_trc_slot slot = {.thread = buffer->thread,
+                                       .started = buffer->started,
+                                       .written = buffer->written,
+                                       .offset = offset,
+                                       .has_end = buffer->end_offset != 0};
     if (!wtri_buffer_append(&index->slot_bytes, &slot, sizeof slot, heap))
         return wtri_source_errno(index->source, -ENOMEM);
     index->count++;
@@ -204,7 +206,7 @@ static int is_repeated(struct wtri_trc_index *index, size_t earlier, size_t late
 {
     const struct wtri_trc_slot *const a = &index->slots[earlier];
     const struct wtri_trc_slot *const b = &index->slots[later];
-    if (a->thread != b->thread || a->started != b->started || a->written_low != b->written_low)
+    if (a->thread != b->thread || a->started != b->started || a->written != b->written)
         return 0;
     struct wtri_omr_buffer buffer = {0};
     int error = wtri_trc_read(index, earlier, true, &buffer);
@@ -232,35 +234,26 @@ static int drop_repeats(struct wtri_trc_index *index)
     return 0;
 }
 
-/*
- * Finds where each thread's buffers begin and have gaps. OMR and OpenJ9 start a buffer at the very
- * tick at which they hand over the previous one. If most buffers of a trace show that, a different
- * tick means that buffers are missing.
- */
+/* Finds where each thread's buffers begin and have gaps. */
 static int link_slots(struct wtri_trc_index *index)
 {
-    size_t links = 0;
-    size_t exact = 0;
+    index->is_circular = index->header.is_circular;
     for (size_t i = 0; i < index->count; i++) {
         struct wtri_trc_slot *const slot = &index->slots[i];
         slot->begins_stream = i == 0 || slot[-1].thread != slot->thread;
-        slot->follows_gap = !slot->begins_stream && slot[-1].written_low != (uint32_t)slot->started;
-        links += !slot->begins_stream;
-        exact += !slot->begins_stream && !slot->follows_gap;
-    }
-    /* A header that was made before the output began says circular even for a streamed trace. */
-    index->is_circular = index->header.is_circular && links == 0;
-    for (size_t i = 0; i < index->count; i++) {
-        struct wtri_trc_slot *const slot = &index->slots[i];
-        struct wtri_omr_buffer previous = {0};
-        if (!slot->follows_gap)
+        /* A header that was made before the output began says circular even for a streamed trace.
+         */
+        index->is_circular &= slot->begins_stream;
+        if (slot->begins_stream || !wtri_omr_is_gap(slot[-1].written, slot->started))
             continue;
+        struct wtri_omr_buffer previous = {0};
         const int error = wtri_trc_read(index, i - 1, true, &previous);
         if (error)
             return error;
         slot->begins_stream = wtri_omr_ends_thread(&previous, index->bytes.bytes);
-        slot->follows_gap =
-            !slot->begins_stream && 2 * exact > links && previous.written < slot->started;
+        slot->follows_gap = true;
+        slot->follows_full = !slot->begins_stream &&
+                             wtri_omr_seems_full(&index->header, &previous, index->bytes.bytes);
     }
     return 0;
 }

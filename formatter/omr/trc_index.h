@@ -10,11 +10,11 @@
 
 /* What the index keeps of one buffer. */
 struct wtri_trc_slot {
-    uint64_t thread, started;
-    uint64_t offset; /* in the source, which may be several joined generations */
-    uint32_t written_low;
-    bool has_end;     /* a record ends in it */
-    bool follows_gap; /* buffers of its thread are missing before it */
+    uint64_t thread, started, written;
+    uint64_t offset;   /* in the source, which may be several joined generations */
+    bool has_end;      /* a record ends in it */
+    bool follows_gap;  /* buffers of its thread are missing before it, unless it is fresh */
+    bool follows_full; /* before that gap, a buffer seems to end inside a record */
     bool begins_stream;
 };
 

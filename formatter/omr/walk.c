@@ -23,6 +23,7 @@ bool wtri_omr_carry_keep(struct wtri_omr_carry *carry, const struct wtri_omr_buf
     const size_t start = buffer->end_offset ? buffer->end_offset : buffer->data_offset;
     if (buffer->end_offset) {
         carry->bytes.size = 0;
+        carry->ticks = buffer->latest;
         carry->is_set = true;
     }
     /* A record's upper ticks are those of the buffer that gets the last byte of its id. */
@@ -74,7 +75,7 @@ static inline void add_item(struct walk *walk, const uint8_t *record, size_t sta
             (uint64_t)(start + WTRI_OMR_ID_SIZE <= walk->own ? walk->carry_upper : walk->upper)
                 << 32 |
             word;
-    *walk->items++ = (struct wtri_omr_item){walk->newer, (uint32_t)start, (uint32_t)length};
+    *walk->items++ = (struct wtri_omr_item){walk->newer, (uint32_t)start, (uint16_t)length, false};
     walk->after_wraps += walk->newest_wrap == 0 && start + WTRI_OMR_ID_SIZE > walk->own;
 }
 
@@ -168,6 +169,14 @@ static void date_before_wrap(struct walk *walk, const struct wtri_omr_buffer *bu
         items[i].ticks = (uint64_t)upper << 32 | (uint32_t)items[i].ticks;
 }
 
+/* Marks the items that are stamped before the one ahead of them, or the oldest before `begun`. */
+static void mark_early(struct wtri_omr_run *run, uint64_t begun)
+{
+    struct wtri_omr_item *const items = (struct wtri_omr_item *)run->items.bytes;
+    for (size_t i = wtri_omr_run_count(run); i-- > 0; begun = wtri_omr_item_order(&items[i]))
+        items[i].is_early = items[i].ticks + WTRI_OMR_TICKS_EARLY == begun;
+}
+
 bool wtri_omr_run_streamed(struct wtri_omr_run *run, const struct wtri_omr_header *header,
                            const struct wtri_omr_buffer *buffer, const uint8_t *bytes,
                            const struct wtri_omr_carry *carry, const uint8_t *next)
@@ -189,6 +198,7 @@ bool wtri_omr_run_streamed(struct wtri_omr_run *run, const struct wtri_omr_heade
     if (wtri_omr_needs_next(buffer))
         date_before_wrap(&walk, buffer, bytes + buffer->end_offset,
                          buffer->size - buffer->end_offset, next);
+    mark_early(run, carry->is_set ? carry->ticks : 0);
     return true;
 }
 
@@ -208,6 +218,7 @@ bool wtri_omr_run_circular(struct wtri_omr_run *run, const struct wtri_omr_heade
     if (!fill(run, bytes + buffer->end_offset, older, buffer, bytes))
         return false;
     walk_run(&walk);
+    mark_early(run, 0);
     if (run->unread == older + 1 && run->bytes.bytes[older] == 0)
         run->start = WTRI_OMR_START_FRESH; /* the buffer never wrapped */
     else if (run->unread <= wtri_min(older, UINT8_MAX))
@@ -234,4 +245,16 @@ bool wtri_omr_ends_thread(const struct wtri_omr_buffer *buffer, const uint8_t *b
     const uint8_t *const end = bytes + buffer->end_offset;
     return own > 0 && memcmp(end - size, ending + strlen(ending) - size, size) == 0 &&
            (own < length || wtri_omr_id_at(end - length) == DETACH_ID);
+}
+
+bool wtri_omr_seems_full(const struct wtri_omr_header *header, const struct wtri_omr_buffer *buffer,
+                         const uint8_t *bytes)
+{
+    const size_t rest = buffer->size - buffer->end_offset;
+    if (buffer->end_offset == 0 || rest < WTRI_OMR_ID_SIZE + 4)
+        return true;
+    /* After a flush, what follows the last record is stale, and has older ticks. */
+    const uint8_t *const ticks = bytes + buffer->end_offset + WTRI_OMR_ID_SIZE;
+    return rest <= UINT8_MAX &&
+           wtri_omr_word_at(ticks, header->is_swapped) == (uint32_t)buffer->latest;
 }

@@ -42,7 +42,8 @@ static inline uint32_t wtri_omr_word_at(const uint8_t *bytes, bool is_swapped)
 
 struct wtri_omr_carry {
     struct wtri_buffer bytes;
-    uint32_t upper; /* the upper 32 bits of the ticks of the record that they begin */
+    uint64_t ticks; /* the clock's when the record that they begin was begun */
+    uint32_t upper; /* the upper 32 bits of that record's ticks */
     bool is_set;    /* false while the start of that record is unknown */
 };
 
@@ -52,8 +53,16 @@ bool wtri_omr_carry_keep(struct wtri_omr_carry *carry, const struct wtri_omr_buf
 
 struct wtri_omr_item {
     uint64_t ticks;
-    uint32_t start, length; /* in the run's bytes; without a marker */
+    uint32_t start;  /* in the run's bytes */
+    uint16_t length; /* without a marker */
+    bool is_early;   /* see WTRI_OMR_TICKS_EARLY */
 };
+
+/* The ticks by which an item is merged. Unlike its own, they do not step back within a thread. */
+static inline uint64_t wtri_omr_item_order(const struct wtri_omr_item *item)
+{
+    return item->ticks + (item->is_early ? WTRI_OMR_TICKS_EARLY : 0);
+}
 
 enum wtri_omr_start {
     WTRI_OMR_START_FRESH,  /* the buffer is a thread's first, or follows a flush or a loss */
@@ -128,5 +137,12 @@ static inline struct wtri_omr_record wtri_omr_run_record(const struct wtri_omr_r
 
 /* Whether the buffer's last record is that of a thread that detaches. */
 bool wtri_omr_ends_thread(const struct wtri_omr_buffer *buffer, const uint8_t *bytes);
+
+/*
+ * Whether a record seems to go on beyond the buffer's end. OpenJ9 can also flush a buffer while its
+ * thread is writing a record, which looks the same if that is near the end.
+ */
+bool wtri_omr_seems_full(const struct wtri_omr_header *header, const struct wtri_omr_buffer *buffer,
+                         const uint8_t *bytes);
 
 #endif

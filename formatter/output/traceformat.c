@@ -123,8 +123,7 @@ static bool renders_like_printf(const struct wtri_tracepoint *tracepoint)
     for (size_t i = 0; i < tracepoint->definition.arg_count; i++) {
         const struct wtri_piece *const piece = &tracepoint->pieces[i];
         if (piece->shortcut == WTRI_SHORTCUT_NONE ||
-            piece->shortcut ==
-                (wtri_piece_ends_in_0x(piece) ? WTRI_SHORTCUT_POINTER : WTRI_SHORTCUT_HEX))
+            (piece->shortcut == WTRI_SHORTCUT_HEX && !wtri_piece_ends_in_0x(piece)))
             return false;
     }
     return true;
@@ -209,14 +208,24 @@ void wtri_style_traceformat(struct wtri_printer *printer, const wtr_record *reco
     wtri_text_char(out, '\n');
 }
 
+/* A JVM's start-up options are one string, with a newline after each. */
+static void put_lines(const char *string, struct wtri_text *out)
+{
+    do {
+        const size_t size = strcspn(string, "\n");
+        wtri_escape_line(out, string, size);
+        wtri_text_char(out, '\n');
+        string += size;
+    } while (*string++);
+}
+
 static void put_strings(struct wtri_cursor strings, const char *margin, struct wtri_text *out)
 {
     while (strings.left > 0) {
         const char *const string = wtri_take_string(&strings);
         if (*string) {
             wtri_text_string(out, margin);
-            wtri_escape_line(out, string, strlen(string));
-            wtri_text_char(out, '\n');
+            put_lines(string, out);
         }
     }
 }

@@ -48,7 +48,8 @@ static inline bool is_wanted(const struct wtri_span_reader *spans,
     enum verdict *const verdict = info->user;
     if (WTRI_UNLIKELY(*verdict == UNDECIDED)) {
         const bool is_listed =
-            spans->label ? strcmp(info->tracepoint->label, spans->label) == 0
+            spans->label ? (strcmp(info->tracepoint->label, spans->label) == 0 ||
+                            strcmp(info->display->label, spans->label) == 0)
                          : spans->lists_off_cpu ||
                                (info->role != WTRI_ROLE_OFF_CPU && info->role != WTRI_ROLE_ON_CPU);
         *verdict = is_listed ? WANTED : UNWANTED;

@@ -316,12 +316,13 @@ static bool add_up_tallies(struct wtri_stats *stats)
         if (tally->count == 0)
             continue;
         const uint8_t kind = info->tracepoint->definition.kind;
-        const uint64_t key = (uint64_t)info->display->number << 8 | kind;
+        const struct wtri_display_name *const display = info->base->display;
+        const uint64_t key = (uint64_t)display->number << 8 | kind;
         struct wtri_tracepoint_row *const row =
             wtri_table_find_or_add(&stats->tracepoints.table, &key, sizeof key, sizeof *row);
         if (!row)
             return false;
-        *row = (struct wtri_tracepoint_row){info->display, kind, row->count + tally->count,
+        *row = (struct wtri_tracepoint_row){display, kind, row->count + tally->count,
                                             row->bytes + tally->bytes};
         stats->counts.records += tally->count;
         stats->bytes += tally->bytes;

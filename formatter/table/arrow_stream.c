@@ -6,6 +6,7 @@
 #include "table/arrow_batch.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -307,8 +308,12 @@ static bool add_fixed_columns(struct table *table)
 /* Whether the tracepoint's records, or for spans its entries, make rows. */
 static bool makes_rows(const struct table *table, const struct wtri_tracepoint *tracepoint)
 {
-    return strcmp(tracepoint->label, table->label) == 0 &&
-           (!table->is_of_spans || tracepoint->definition.kind == WTR_KIND_ENTRY);
+    const bool has_label = strcmp(tracepoint->label, table->label) == 0;
+    if (!table->is_of_spans)
+        return has_label;
+    return tracepoint->definition.kind == WTR_KIND_ENTRY &&
+           (has_label ||
+            (wtri_is_method_trace(tracepoint) && fnmatch("mt.*.*", table->label, 0) == 0));
 }
 
 /* Adds the columns of the exits that close `entry` by its name. */

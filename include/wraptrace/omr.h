@@ -36,8 +36,8 @@ WTR_API int wtr_omr_open(const void *metadata, size_t size, const wtr_reader_opt
 
 /**
  * Takes the next buffer, which is not kept. Feed all buffers of a thread, in their order.
- * Returns 0, -EINVAL, -ENOMEM, or -EBADMSG for damage; then the records that are intact can still
- * be walked, and feeding can go on.
+ * Returns 0, -EINVAL, -ENOMEM, or -EBADMSG for damage or a missing buffer; then the records that
+ * are intact can still be walked, and feeding can go on.
  */
 WTR_API int wtr_omr_feed(wtr_omr *omr, const void *buffer, size_t size);
 

@@ -1,6 +1,7 @@
 /* Definition files. What is accepted must give a message file that reads back whole. */
 #include "fuzz/fuzz.h"
 
+#include "common/decode/stem.h"
 #include "gen/tdf.h"
 #include "omr/dat.h"
 
@@ -33,6 +34,13 @@ static void generate(const struct wtri_tdf *tdf)
     for (size_t i = 0; i < wtri_tdf_count(tdf); i++)
         MUST(strcmp(wtri_messages_at(&messages, i)->text, wtri_tdf_template(wtri_tdf_at(tdf, i))) ==
              0);
+    for (size_t i = 1; i < wtri_tdf_count(tdf); i++) {
+        const char *const entry = wtri_tdf_at(tdf, i - 1)->symbol;
+        const char *const exit = wtri_tdf_at(tdf, i)->symbol;
+        const size_t stem = wtri_longer_stem(exit, entry, 0);
+        MUST(wtri_exit_stem(exit) <= strlen(exit) && stem <= strlen(entry) &&
+             strncmp(entry, exit, stem) == 0);
+    }
     wtri_messages_free(&messages);
     close(dat.fd);
 }

@@ -1,6 +1,8 @@
-/* A message file, a NUL, then an OMR trace: through the reader, and buffer by buffer. */
+/* A message file, a NUL, then an OMR trace: through the reader and the span engine, and buffer by
+ * buffer. */
 #include "fuzz/fuzz.h"
 
+#include "common/spans/spans.h"
 #include "omr/trc_index.h"
 #include "output/traceformat.h"
 #include "reader/reader.h"
@@ -42,6 +44,32 @@ static void read_file(const char *path, wtr_reader_options options, const uint64
     wtr_reader_close(reader);
 }
 
+static int check_step(const struct wtri_step *step, void *user)
+{
+    (void)user;
+    if (step->kind == WTRI_STEP_END) {
+        const struct wtri_span *const span = step->track->innermost;
+        MUST(step->time >= span->entry.time && step->self_time <= step->duration);
+        MUST(strlen(span->info->display->title) >= strlen(span->info->name) ||
+             span->info == span->info->base);
+    }
+    return 0;
+}
+
+/* Spans take their names from the message file and from the arguments of a method trace. */
+static void pair_spans(const char *path, const wtr_reader_options *options)
+{
+    struct wtri_spans spans = {.listener = check_step, .infos.select = "mt.3,!mt.*.f*"};
+    wtr_reader *reader;
+    if (wtri_reader_open(&path, 1, options, NULL, NULL, &reader) != 0)
+        return;
+    for (const wtr_record *record; wtr_reader_next(reader, &record) > 0;)
+        MUST(wtri_spans_add(&spans, wtri_reader_origin(reader), record, 1) == 0);
+    MUST(wtri_spans_finish(&spans) == 0);
+    wtri_spans_free(&spans);
+    wtr_reader_close(reader);
+}
+
 static void feed(const uint8_t *trace, size_t size, const wtr_reader_options *options)
 {
     struct wtri_omr_header header;
@@ -67,6 +95,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     wtr_reader_options options = {.size = sizeof options, .dat = dat.path};
     feed(end + 1, size, &options);
     read_file(trace.path, options, NULL);
+    pair_spans(trace.path, &options);
     read_file(trace.path, options, &(uint64_t){9});
     options.since = "+1ms";
     options.until = "-100us";

@@ -1,5 +1,6 @@
 #include "common/decode/catalog.h"
 
+#include "common/decode/stem.h"
 #include "common/format/perf_records.h"
 #include "common/format/spec.h"
 #include "common/util/escape.h"
@@ -7,7 +8,8 @@
 #include <errno.h>
 
 enum {
-    NUMBER_MAX = 20 /* characters in a 64-bit decimal number */
+    NUMBER_MAX = 20,          /* characters in a 64-bit decimal number */
+    ENTRY_DISTANCE_MAX = 2048 /* OpenJ9 defines some exits 1,000 tracepoints after their entries */
 };
 
 #define BUILT_IN(kind_, component_, name_, label_) \
@@ -58,6 +60,17 @@ static void compile_pieces(const char *format, const struct wtri_template *parse
             pieces[i].conversion = parsed->conversions[i];
             pieces[i].shortcut = (uint8_t)shortcut_for(&parsed->conversions[i]);
             at = parsed->spans[i].end;
+        }
+    }
+}
+
+static void unprefix_pointers(const struct wtri_tracepoint *tracepoint, struct wtri_piece *pieces)
+{
+    for (size_t i = 0; i < tracepoint->definition.arg_count; i++) {
+        if (pieces[i].shortcut == WTRI_SHORTCUT_POINTER &&
+            wtri_is_bare_pointer(tracepoint, &pieces[i])) {
+            pieces[i].shortcut = WTRI_SHORTCUT_HEX;
+            pieces[i].conversion.bits = 64;
         }
     }
 }
@@ -121,6 +134,7 @@ struct wtri_tracepoint *wtri_tracepoint_compile(const struct wtri_definition *de
         tracepoint->definition.kind = WTR_KIND_EVENT;
     stpcpy(stpcpy(stpcpy(label, definition->component), "."), definition->name);
     compile_pieces(definition->format, parsed, pieces, label + label_size + 1);
+    unprefix_pointers(tracepoint, pieces);
     tracepoint->label = definition->label              ? tracepoint->definition.label
                         : wtri_is_function(definition) ? tracepoint->definition.name
                                                        : label;
@@ -139,6 +153,35 @@ struct wtri_tracepoint *wtri_tracepoint_compile(const struct wtri_definition *de
     if (definition->event_format)
         compile_fields(tracepoint, (struct wtri_event_field *)(pieces + parsed->count + 1));
     return tracepoint;
+}
+
+bool wtri_is_method_trace(const struct wtri_tracepoint *tracepoint)
+{
+    const struct wtri_definition *const definition = &tracepoint->definition;
+    if (!definition->omr_type || strcmp(definition->component, "mt") != 0 ||
+        definition->arg_count < 3 || !tracepoint->pieces ||
+        (definition->kind != WTR_KIND_ENTRY && definition->kind != WTR_KIND_EXIT))
+        return false;
+    for (size_t i = 0; i < 3; i++)
+        if (tracepoint->pieces[i].conversion.type != WTRI_TYPE_STRING)
+            return false;
+    return true;
+}
+
+/* A module's tracepoints get their ids in the order of its .tdf file. */
+static size_t find_entry_stem(const struct wtri_catalog *catalog,
+                              const struct wtri_definition *exit)
+{
+    const size_t own = wtri_exit_stem(exit->name);
+    size_t stem = 0;
+    for (uint32_t back = 1;
+         back < wtri_min(exit->id, ENTRY_DISTANCE_MAX) && (stem == 0 || stem != own); back++) {
+        const struct wtri_definition *const other =
+            &wtri_catalog_find(catalog, exit->id - back)->definition;
+        if (other->kind == WTR_KIND_ENTRY && strcmp(other->component, exit->component) == 0)
+            stem = wtri_longer_stem(exit->name, other->name, stem);
+    }
+    return stem;
 }
 
 static bool extend_order(struct wtri_catalog *catalog, const struct wtri_allocator *allocator)
@@ -173,6 +216,8 @@ int wtri_catalog_add(struct wtri_catalog *catalog, struct wtri_cursor entries,
             allocator->release(tracepoint);
             return -ENOMEM;
         }
+        if (definition.omr_type && definition.kind == WTR_KIND_EXIT)
+            tracepoint->entry_stem = find_entry_stem(catalog, &definition);
         catalog->has_address_events |= tracepoint->meaning >= WTRI_MEANS_MAP;
         tracepoint->excluded = catalog->select && !wtri_spec_selects(catalog->select, &definition);
     }

@@ -46,10 +46,24 @@ struct wtri_tracepoint {
     uint8_t meaning;      /* enum wtri_meaning */
     bool counts_buffers;  /* it is a loss notice whose count is of buffers, not records */
 
+    /* For an exit of OMR, the longest stem of its module's entries that it begins with, or 0. */
+    size_t entry_stem;
+
     /* A tracepoint has a template or an event format. The built-in ones below have neither. */
     const struct wtri_piece *pieces; /* arg_count + 1 of them */
     struct wtri_event_format event;  /* `fields` is NULL without one */
 };
+
+/* Whether it is an entry or exit of OpenJ9's method trace, with class, method and signature. */
+bool wtri_is_method_trace(const struct wtri_tracepoint *tracepoint);
+
+/* Whether a %p is shown without a 0x of its own, as it is after one in a template of OMR. */
+static inline bool wtri_is_bare_pointer(const struct wtri_tracepoint *tracepoint,
+                                        const struct wtri_piece *piece)
+{
+    return tracepoint->definition.omr_type && piece->conversion.type == WTRI_TYPE_POINTER &&
+           wtri_piece_ends_in_0x(piece);
+}
 
 static inline size_t wtri_arg_count(const struct wtri_tracepoint *tracepoint)
 {

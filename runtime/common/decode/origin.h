@@ -15,6 +15,8 @@ struct wtri_origin {
     /* The sync points around the latest record. Its time follows from them to a nanosecond. */
     const struct wtri_timeline *timeline;
 
+    uint64_t step_back; /* nanoseconds by which time may run backward without a change of clock */
+
     struct wtri_trc_index *omr; /* NULL unless it is an OMR trace */
     bool is_perf_data;          /* its processes may be those of other inputs */
 };

@@ -152,13 +152,15 @@ __attribute__((noinline)) static void put_without_shortcut(struct wtri_text *out
                                                            struct wtri_cursor *args)
 {
     struct wtri_value value;
+    const bool is_bare = wtri_is_bare_pointer(tracepoint, piece);
     if (wtri_take_value(args, &piece->conversion, &value)) {
+        if (is_bare)
+            value.conversion.type = WTRI_TYPE_UNSIGNED;
         wtri_value_render(&value, out);
         return;
     }
     /* Like OMR's formatter, show a missing pointer as 0x???. */
-    if (tracepoint->definition.omr_type && piece->conversion.type == WTRI_TYPE_POINTER &&
-        !wtri_piece_ends_in_0x(piece))
+    if (tracepoint->definition.omr_type && piece->conversion.type == WTRI_TYPE_POINTER && !is_bare)
         wtri_text_string(out, "0x");
     wtri_text_string(out, "???");
 }

@@ -93,7 +93,7 @@ static inline const struct wtri_span *find_entry(const struct wtri_track *track,
         if (!group || (i == WTRI_MATCH_NAME && group->open == 0))
             continue;
         for (const struct wtri_span *span = track->innermost; span; span = span->outer)
-            if (span->info->groups[i] == group)
+            if (span->info->groups[i] == group || span->info->groups[WTRI_MATCH_NAME] == group)
                 return span;
     }
     return NULL;
@@ -251,6 +251,13 @@ __attribute__((noinline)) static void handle_record(struct wtri_spans *spans,
                                                     const struct wtri_tracepoint_info *info,
                                                     const wtr_record *record)
 {
+    wtr_record delayed;
+    if (WTRI_UNLIKELY(record->time < stream->time) &&
+        (uint64_t)stream->time - (uint64_t)record->time <= spans->origin->step_back) {
+        delayed = *record;
+        delayed.time = stream->time;
+        record = &delayed;
+    }
     struct wtri_step step = {.kind = WTRI_STEP_OTHER,
                              .time = record->time,
                              .track = stream,

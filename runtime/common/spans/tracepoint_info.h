@@ -7,8 +7,8 @@
 
 /* Shared by all tracepoints that are displayed under one name, such as an entry and its exits. */
 struct wtri_display_name {
-    uint32_t number; /* from 1 */
-    const char *label;
+    uint32_t number;   /* from 1 */
+    const char *label; /* like the title, it is valid only as long as the infos */
     const char *title; /* the label, plus the symbol if the label is only a number */
 };
 
@@ -18,8 +18,9 @@ struct wtri_match_group {
 };
 
 enum wtri_match_rule {
-    WTRI_MATCH_NAME, /* same component and name; for OMR, the name's stem */
-    WTRI_MATCH_COMPONENT,
+    WTRI_MATCH_NAME,   /* same component and name; for OMR, the name's stem, or the Java method */
+    WTRI_MATCH_PREFIX, /* for OMR: the longest stem or symbol that the exit begins with */
+    WTRI_MATCH_COMPONENT, /* for OMR: the module defines no entry with such a stem */
     WTRI_MATCH_RULES
 };
 
@@ -48,23 +49,30 @@ static inline bool wtri_is_kernel_role(enum wtri_record_role role)
     return role >= WTRI_ROLE_SAMPLE;
 }
 
+/*
+ * There is one for each tracepoint. Where the arguments name the span, as in OpenJ9's method trace,
+ * there is a further one for each name, so that listeners need not know of the difference.
+ */
 struct wtri_tracepoint_info {
     const struct wtri_tracepoint *tracepoint;
     const struct wtri_display_name *display;
-    uint32_t index; /* from 0, in order of appearance */
+    const struct wtri_tracepoint_info *base; /* the tracepoint's own, which is usually this one */
+    const char *name;                        /* within the component */
+    uint32_t index;                          /* from 0, in order of appearance */
     enum wtri_record_role role;
-    bool is_selected;    /* by the `select` of its infos */
-    bool has_task;       /* it has a WTR_TASK argument */
-    uint8_t task_size;   /* 4 or 8 if that has a fixed offset, and otherwise 0 */
-    int32_t task_offset; /* from the start of the arguments, or if negative from their end */
-    void *user;          /* `user_size` bytes for the engine's listener, which start as zeros */
+    bool is_selected;      /* by the `select` of its infos */
+    bool is_named_by_args; /* its records have further infos */
+    bool has_task;         /* it has a WTR_TASK argument */
+    uint8_t task_size;     /* 4 or 8 if that has a fixed offset, and otherwise 0 */
+    int32_t task_offset;   /* from the start of the arguments, or if negative from their end */
+    void *user;            /* `user_size` bytes for the engine's listener, which start as zeros */
 
     /* An entry belongs to one group for each rule. An exit tries its non-NULL groups in order. */
     struct wtri_match_group *groups[WTRI_MATCH_RULES];
 };
 
 /*
- * It grows with the number of tracepoints, not of records.
+ * It grows with the number of tracepoints and of Java methods, not of records.
  */
 struct wtri_tracepoint_infos {
     /* The owner may set these; the rest starts as zeros. */
@@ -80,7 +88,13 @@ const struct wtri_tracepoint_info *
 wtri_tracepoint_info_get(struct wtri_tracepoint_infos *infos,
                          const struct wtri_tracepoint *tracepoint);
 
-/* A faster wtri_tracepoint_info_get, for a record's tracepoint. */
+/* Returns the info for the name in the record's arguments, else `base`, or NULL if out of memory.
+ */
+const struct wtri_tracepoint_info *
+wtri_tracepoint_info_named(struct wtri_tracepoint_infos *infos,
+                           const struct wtri_tracepoint_info *base, const wtr_record *record);
+
+/* Returns the record's info, or NULL if out of memory. */
 static inline const struct wtri_tracepoint_info *
 wtri_tracepoint_info_of(struct wtri_tracepoint_infos *infos, const wtr_record *record)
 {
@@ -88,6 +102,8 @@ wtri_tracepoint_info_of(struct wtri_tracepoint_infos *infos, const wtr_record *r
         &infos->recent[record->id % WTRI_COUNT(infos->recent)];
     if (WTRI_UNLIKELY(!*recent || (*recent)->tracepoint != record->tracepoint))
         *recent = wtri_tracepoint_info_get(infos, record->tracepoint);
+    if (WTRI_UNLIKELY(*recent && (*recent)->is_named_by_args))
+        return wtri_tracepoint_info_named(infos, *recent, record);
     return *recent;
 }
 

@@ -16,6 +16,11 @@
     "got() { jq -c 'select(.kind != \"lost\") | [.ticks, .tracepoint, .text]'; };" \
     "truth() { jq -c '[.ticks, .tp, .text]' \"$1.truth.jsonl\"; };"
 
+/* Reduces `stats --json` to a line for each span: name, count, and unmatched entries and exits. */
+#define SPANS                                                                \
+    "jq -r '.spans[] | \"\\(.tracepoint) \\(.count) \\(.unmatched_entries) " \
+    "\\(.unmatched_exits)\"' | LC_ALL=C sort"
+
 /* The layout of split.trc, and of the other traces with 1 KiB buffers. */
 enum {
     HEADER_SIZE = 264,

@@ -66,6 +66,23 @@ Test(trc, arguments_are_typed_values_in_either_byte_order_and_pointer_size)
         "{\"cart\":\"0x3d524461ce80\",\"lines\":0}\nnull\n");
 }
 
+/* The trace has no record of shop.1, which these message files turn into an entry. */
+Test(trc, an_exit_whose_entry_is_not_recorded_closes_no_other_span)
+{
+    static const char *const cases[][2] = {
+        {"Trc_shop_Checkout_Inner_Entry", "Trc_shop_Checkout_Inner_Exit"},
+        {"Trc_shop_Pay_entered", "Trc_shop_Pay_failed"},
+        {"Trc_shop_Pay", "Trc_shop_Pay_exit"}};
+    const char *const command =
+        "sed 's/^shop.1 .*/shop.1 2 1 1 N %s \" >\"/; s/Trc_shop_Checkout_Exit/%s/' shop.dat "
+        ">other;"
+        "wraptrace stats --json --dat other,dg.dat types.trc |" SPANS "| grep '^shop.18' || :";
+    assert_text(output_of(command, "Trc_shop_Pay_Entry", "Trc_shop_Checkout_Done"),
+                "shop.18 0 0 2\n");
+    for (size_t i = 0; i < COUNT(cases); i++)
+        assert_text(output_of(command, cases[i][0], cases[i][1]), "shop.18 0 0 4\n");
+}
+
 Test(trc, a_reused_id_is_a_new_stream_and_a_long_name_is_whole)
 {
     assert_text(output_of("wraptrace format --json threads.trc | jq -r '\"\\(.stream) \\(.tid) "

@@ -88,6 +88,18 @@ Test(spans, omr_exits_go_by_stem_and_else_by_component)
     assert_contains(output_of("wraptrace stats t.wtr"), "  s.6 Trc_Pay_Entry\n");
 }
 
+Test(spans, an_omr_exit_whose_entry_is_known_closes_no_other)
+{
+    SCRIPT("t.wtr", {10, 1, ">s.Trc_Pay_Card_entered#1", 0},
+           {11, 1, "<s.Trc_Pay_Card_exiting#2", 0}, {20, 1, ">s.Trc_Pay_Entry#3", 0},
+           {21, 1, "<s.Trc_Pay_Card_exiting#2", 0}, {22, 1, "<s.Trc_Pay_Card_declined#4", 0},
+           {28, 1, "<s.Trc_Pay_early_Exit#5", 0});
+    assert_text(spans_of("t.wtr"), "s.1 n=1 total=1 self=1 unmatched=0,0\n"
+                                   "s.2 n=0 total=0 self=0 unmatched=0,1\n"
+                                   "s.3 n=1 total=8 self=8 unmatched=0,0\n"
+                                   "s.4 n=0 total=0 self=0 unmatched=0,1\n");
+}
+
 static const char *counts_of(const char *input)
 {
     return output_of("wraptrace stats --json %s | jq -c '.spans | sort_by(.tracepoint) | "

@@ -1,6 +1,9 @@
 /* Generates a module's header, source and messages. The macros expand to <wraptrace/tdf.h>. */
 #include "gen/tdf.h"
 
+#define REGISTER "int32_t register%sWithTrace(UtInterface *intf, UtModuleInfo *container)"
+#define DEREGISTER "int32_t deregister%sWithTrace(UtInterface *intf)"
+
 static const char *file_name(const struct wtri_tdf *tdf)
 {
     const char *const slash = strrchr(tdf->path, '/');
@@ -129,7 +132,13 @@ void wtri_tdf_write_header(const struct wtri_tdf *tdf, struct wtri_text *out)
                      "#include <wraptrace/tdf.h>\n\n#ifdef __cplusplus\nextern \"C\" {\n#endif\n");
     wtri_text_printf(out, "extern wtr_site ut_%s_sites[];\nvoid ut_%s_register(int is_loaded);\n",
                      module, module);
+    wtri_text_printf(out, "extern UtModuleInfo %s_UtModuleInfo;\n", module);
+    wtri_text_printf(out, REGISTER ";\n" DEREGISTER ";\n", module, module);
     wtri_text_string(out, "#ifdef __cplusplus\n}\n#endif\n\n");
+    wtri_text_printf(out,
+                     "#ifndef UT_MODULE_INFO\n#define UT_MODULE_INFO "
+                     "(*wtr_tdf_loaded_(&%s_UtModuleInfo))\n#endif\n\n",
+                     module);
     for (int is_loaded = 1; is_loaded >= 0; is_loaded--) {
         const char *const word = is_loaded ? "LOADED" : "UNLOADED";
         wtri_text_printf(
@@ -189,12 +198,34 @@ static void put_submodules(const struct wtri_tdf *tdf, const char *before, const
         wtri_text_printf(out, "%s%.*s%s", before, (int)strcspn(at, ", \t"), at, after);
 }
 
+/* What code written for OMR's tracegen uses to load a module, besides the macros. */
+static void put_omr_registration(const char *module, struct wtri_text *out)
+{
+    wtri_text_printf(out, "static char name[] = \"%s\";\n", module);
+    wtri_text_printf(out, "static wtr_tdf_module_ module = {{8}, ut_%s_register};\n", module);
+    wtri_text_printf(out, "UtModuleInfo %s_UtModuleInfo = WTR_TDF_MODULE_INFO_(name, module);\n\n",
+                     module);
+    wtri_text_printf(
+        out,
+        REGISTER
+        "\n{\n    (void)intf;\n    (void)container;\n    ut_%s_register(1);\n    return 0;\n}\n\n",
+        module, module);
+    wtri_text_printf(
+        out, DEREGISTER "\n{\n    (void)intf;\n    ut_%s_register(0);\n    return 0;\n}\n\n",
+        module, module);
+}
+
 void wtri_tdf_write_source(const struct wtri_tdf *tdf, struct wtri_text *out)
 {
     const char *const module = tdf->module;
     const size_t count = count_sites(tdf);
     put_banner(tdf, out);
-    wtri_text_printf(out, "#include \"ut_%s.h\"\n\n#ifndef WTR_DISABLE\n\n", module);
+    wtri_text_printf(out, "#include \"ut_%s.h\"\n\n", module);
+    put_omr_registration(module, out);
+    wtri_text_printf(out,
+                     "#ifdef WTR_DISABLE\n\nvoid ut_%s_register(int is_loaded)\n{\n    "
+                     "(void)is_loaded;\n}\n\n#else\n\n",
+                     module);
     wtri_text_printf(out, "wtr_site ut_%s_sites[%zu]%s", module, count ? count : 1,
                      count ? " = {\n" : "");
     for (size_t number = 0; number < wtri_tdf_count(tdf); number++)
@@ -204,6 +235,9 @@ void wtri_tdf_write_source(const struct wtri_tdf *tdf, struct wtri_text *out)
     put_submodules(tdf, "WTR_TDF_SUBMODULE_ void ut_", "_register(int is_loaded);\n\n", out);
     wtri_text_printf(out, "void ut_%s_register(int is_loaded)\n{\n", module);
     wtri_text_printf(out, "    wtr_tdf_register_(ut_%s_sites, %zu, is_loaded);\n", module, count);
+    wtri_text_printf(
+        out, "    %s_UtModuleInfo.intf = is_loaded ? wtr_tdf_interface()->module : WTR_NULL_;\n",
+        module);
     put_submodules(tdf, "    wtr_tdf_register_submodule_(ut_", "_register, is_loaded);\n", out);
     wtri_text_string(
         out, "}\n\n__attribute__((destructor(101))) WTR_UNTRACED_ static void forget(void)\n{\n");

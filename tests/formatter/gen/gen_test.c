@@ -6,13 +6,19 @@ OMR_SUITE(gen);
 #define LINK " -L\"$BUILD\"/lib -Wl,-rpath,\"$BUILD\"/lib -lwraptrace "
 #define TEXTS "wraptrace format --json t.wtr | jq -c .text | sed 's|at .*/|at |'"
 
-static void build_shop(const char *compiler)
+/* `source` is under tests/formatter. The program is named shop. */
+static void build(const char *compiler, const char *source, const char *definitions)
 {
     skip_under_asan("the program is built without it");
     skip_under_qemu("the host's compiler cannot link the library");
-    output_of("wraptrace gen shop.tdf stock.tdf odd.tdf -o out; %s " STRICT
-              "\"$SOURCE\"/tests/formatter/omr/shop.c out/*.c" LINK "-o shop",
-              compiler);
+    output_of("wraptrace gen %s -o out; %s " STRICT "\"$SOURCE\"/tests/formatter/%s out/*.c" LINK
+              "-o shop",
+              definitions, compiler, source);
+}
+
+static void build_shop(const char *compiler)
+{
+    build(compiler, "omr/shop.c", "shop.tdf stock.tdf odd.tdf");
 }
 
 static void check_shop(const char *compiler)
@@ -79,6 +85,55 @@ Test(gen, overhead_and_wtr_disable_compile_tracepoints_out)
     assert_text(output_of("nm shop | grep -c ' wtr_' || :"), "0\n");
 }
 
+Test(gen, code_that_loads_its_module_through_omrs_interface_works)
+{
+    static const char *const compilers[] = {"cc -std=c99 -O2", "c++ -xc++ -std=c++11"};
+    for (size_t i = 0; i < COUNT(compilers); i++) {
+        build(compilers[i], "gen/port.c", "stock.tdf odd.tdf");
+        assert_text(output_of("wraptrace record -o t.wtr -- ./shop;" TEXTS),
+                    "stock has 0 tracepoints\n\"took 1 from shelf loaded\"\n"
+                    "\"took 2 from shelf loaded\"\n\"took 3 from shelf loaded\"\n");
+    }
+    /* Where OMR's own header is on the path, the types are its. */
+    assert_text(output_of("sed -n '/^typedef struct UtModuleInterface /,/^};/p' "
+                          "\"$SOURCE\"/include/wraptrace/tdf.h >out/ute_module.h;"
+                          "echo '#define FROM_OMR 7' >>out/ute_module.h;"
+                          "echo 'int seven = FROM_OMR;' | cc " STRICT
+                          "-include ut_stock.h -xc -fsyntax-only -"),
+                "");
+}
+
+static const char *spans_under(const char *options)
+{
+    return output_of(
+        "wraptrace record -x '%s' -o t.wtr -- ./shop >log; wraptrace stats --json t.wtr |" SPANS,
+        options);
+}
+
+Test(gen, each_kind_of_method_entry_and_exit_pairs_by_the_method)
+{
+    build("cc", "gen/methods.c", "\"$SOURCE\"/tests/formatter/omr/openj9/mt.tdf");
+    assert_text(
+        spans_under("maximal=mt"),
+        "mt.p/App.compiled 3 0 0\nmt.p/App.compiledStatic 3 0 0\nmt.p/App.decompiled 1 0 0\n"
+        "mt.p/App.last 1 0 0\nmt.p/App.main 2 0 0\nmt.p/App.native 3 0 0\n"
+        "mt.p/App.nativeStatic 3 0 0\nmt.p/App.plain 3 0 0\nmt.p/App.plainStatic 3 0 0\n");
+    assert_text(
+        spans_under("none=mt.0-2,none=mt.4-5"),
+        "mt.p/App.compiled 0 0 3\nmt.p/App.compiledStatic 0 0 3\nmt.p/App.decompiled 0 0 1\n"
+        "mt.p/App.last 1 0 0\nmt.p/App.main 1 0 1\nmt.p/App.native 0 0 3\n"
+        "mt.p/App.nativeStatic 0 0 3\nmt.p/App.plain 0 0 3\nmt.p/App.plainStatic 3 0 0\n");
+    assert_contains(output_of("wraptrace export --to folded t.wtr"),
+                    "mt.p/App.main;mt.p/App.last ");
+    assert_text(
+        spans_under("none,minimal=mt"),
+        "mt.Trc_MethodEntry 3 0 0\nmt.Trc_MethodEntryC 4 0 0\nmt.Trc_MethodEntryCS 3 0 0\n"
+        "mt.Trc_MethodEntryN 4 0 0\nmt.Trc_MethodEntryNS 3 0 0\nmt.Trc_MethodEntryS 5 0 0\n");
+    assert_text(spans_under("none,minimal=tpnid{mt.0,mt.6,mt.8-9,mt.12,mt.22}"),
+                "mt.Trc_MethodEntry 3 0 0\nmt.Trc_MethodExit 0 0 1\nmt.Trc_MethodExitN 0 0 2\n"
+                "mt.Trc_MethodExitS 0 0 2\n");
+}
+
 Test(gen, the_message_file_is_that_of_omr_however_the_definitions_were_saved)
 {
     output_of("wraptrace gen warehouse_logistics.tdf shop.tdf stock.tdf odd.tdf -o a/b;"
@@ -113,6 +168,26 @@ Test(gen, the_quirks_of_real_files_read_as_in_omr)
                           "-include ut_q.h q.c out/ut_q.c" LINK
                           "; wraptrace record -o t.wtr -- ./a.out;" TEXTS),
                 "\"null\"\n\"-1 0x10 x ??? ?\?/\"\n");
+}
+
+Test(gen, a_pointer_after_0x_gets_no_second_one)
+{
+    static const char text[] =
+        "Executable=p\nTraceEvent=P NoEnv Template=\"0x%p 0X%p %p 0x%08p\"\n";
+    write_file("p.tdf", text, strlen(text));
+    skip_under_asan("the program is built without it");
+    skip_under_qemu("the host's compiler cannot link the library");
+    assert_text(
+        output_of("wraptrace gen p.tdf -o out; echo 'int main(void) { UT_MODULE_LOADED(0); P(1L << "
+                  "40, 0, 2, 171); }' |"
+                  "cc " STRICT "-include ut_p.h -xc - out/ut_p.c" LINK ";"
+                  "wraptrace record -x print=p -o t.wtr -- ./a.out 2>&1 | grep -o '0x1.*';" TEXTS
+                  ";"
+                  "wraptrace format --json t.wtr | jq -r .args.arg0;"
+                  "wraptrace format --style traceformat t.wtr | grep -o '0x10000000000.*';"
+                  "wraptrace record -x none,minimal=p -o t.wtr -- ./a.out;" TEXTS),
+        "0x10000000000 0X0 0x2 0x000000ab\n\"0x10000000000 0X0 0x2 0x000000ab\"\n0x10000000000\n"
+        "0x10000000000 0X0 0x2 0xab\n\"0x??? 0X??? 0x??? 0x???\"\n");
 }
 
 Test(gen, an_error_gives_file_and_line_and_nothing_is_written)

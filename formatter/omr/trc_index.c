@@ -234,16 +234,26 @@ static int drop_repeats(struct wtri_trc_index *index)
     return 0;
 }
 
+/*
+ * A header that was made before the output began says circular even for a streamed trace. Then some
+ * buffer continues another, as it cannot if an id was only reused.
+ */
+static bool is_circular(const struct wtri_trc_index *index)
+{
+    for (const struct wtri_trc_slot *slot = index->slots + 1; slot < index->slots + index->count;
+         slot++)
+        if (slot[-1].thread == slot->thread && !wtri_omr_is_gap(slot[-1].written, slot->started))
+            return false;
+    return index->header.is_circular;
+}
+
 /* Finds where each thread's buffers begin and have gaps. */
 static int link_slots(struct wtri_trc_index *index)
 {
-    index->is_circular = index->header.is_circular;
+    index->is_circular = is_circular(index);
     for (size_t i = 0; i < index->count; i++) {
         struct wtri_trc_slot *const slot = &index->slots[i];
-        slot->begins_stream = i == 0 || slot[-1].thread != slot->thread;
-        /* A header that was made before the output began says circular even for a streamed trace.
-         */
-        index->is_circular &= slot->begins_stream;
+        slot->begins_stream = i == 0 || slot[-1].thread != slot->thread || index->is_circular;
         if (slot->begins_stream || !wtri_omr_is_gap(slot[-1].written, slot->started))
             continue;
         struct wtri_omr_buffer previous = {0};

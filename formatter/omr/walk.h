@@ -42,7 +42,7 @@ static inline uint32_t wtri_omr_word_at(const uint8_t *bytes, bool is_swapped)
 
 struct wtri_omr_carry {
     struct wtri_buffer bytes;
-    uint64_t ticks; /* the clock's when the record that they begin was begun */
+    uint64_t ticks; /* the writer's clock reading for the record that they begin */
     uint32_t upper; /* the upper 32 bits of that record's ticks */
     bool is_set;    /* false while the start of that record is unknown */
 };

@@ -137,6 +137,18 @@ Test(trc, a_header_made_before_the_output_began_does_not_make_it_circular)
     output_of(COMPARING "cmp <(wraptrace format --json early.trc | got) <(truth split)");
 }
 
+Test(trc, a_reused_id_does_not_make_a_snap_streamed)
+{
+    const struct bytes trace = read_file("snap.trc");
+    for (uint8_t *buffer = trace.data + HEADER_SIZE; buffer < trace.data + trace.size;
+         buffer += 2048) {
+        memcpy(buffer + 16, buffer + 8, 8); /* handed over when it last wrapped */
+        memset(buffer + 32, 1, 8);          /* the thread's id */
+    }
+    write_file("reused.trc", trace.data, trace.size);
+    output_of(COMPARING "wraptrace format --json reused.trc >out; cmp <(got <out) <(truth snap)");
+}
+
 /* Fails if a record is invented. Returns how many of the truth are missing. */
 static int count_missing(const char *message)
 {

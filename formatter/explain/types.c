@@ -22,10 +22,12 @@ struct wtri_span_type *wtri_span_type_find_or_add(struct wtri_span_types *types,
         &types->by_title, display->title, strlen(display->title) + 1, sizeof *type);
     if (!type)
         return NULL;
+    type->label = display->label;
     type->title = (const char *)wtri_table_key(type).at;
-    type->label = display->label == display->title ? type->title : display->label;
     type->is_target = is_named(span, types->target);
     type->is_pause = wtri_spec_selects("all{stop_the_world}", &span->entry.tracepoint->definition);
+    if (display->label == display->title) /* a method's, which ends with the engine */
+        type->label = type->title;
     while (types->by_number.size / sizeof(void *) <= display->number)
         if (!wtri_buffer_append(&types->by_number, &(void *){NULL}, sizeof(void *),
                                 &wtri_libc_allocator))

@@ -124,7 +124,7 @@ static inline void set_args(struct table *table, const wtr_record *record, const
     table->shortened += record->cut;
 }
 
-/* NULL if out of memory. A span's exit is wanted whatever its name. */
+/* NULL if out of memory. A span's ends are wanted whatever their names. */
 static inline const struct recent *look_up(struct table *table, const wtr_record *record)
 {
     const struct wtri_tracepoint *const tracepoint = record->tracepoint;
@@ -132,7 +132,8 @@ static inline const struct recent *look_up(struct table *table, const wtr_record
     if (WTRI_LIKELY(recent->tracepoint == tracepoint))
         return recent;
     const bool is_exit = table->is_of_spans && tracepoint->definition.kind == WTR_KIND_EXIT;
-    const bool is_wanted = is_exit || !table->label || strcmp(tracepoint->label, table->label) == 0;
+    const bool is_wanted =
+        table->is_of_spans || !table->label || strcmp(tracepoint->label, table->label) == 0;
     const int32_t *const columns =
         is_wanted ? wtri_layout_find(&table->layout, tracepoint, is_exit) : NULL;
     if (is_wanted && !columns)

@@ -88,8 +88,7 @@ const struct wtri_tracepoint_info *
 wtri_tracepoint_info_get(struct wtri_tracepoint_infos *infos,
                          const struct wtri_tracepoint *tracepoint);
 
-/* Returns the info for the name in the record's arguments, else `base`, or NULL if out of memory.
- */
+/* Returns the info for the record's method, or else `base`. NULL if out of memory. */
 const struct wtri_tracepoint_info *
 wtri_tracepoint_info_named(struct wtri_tracepoint_infos *infos,
                            const struct wtri_tracepoint_info *base, const wtr_record *record);

@@ -17,7 +17,7 @@ static const char all_methods[] =
 static void enter_openj9(void)
 {
     enter_omr();
-    output_of("ln -s \"$SOURCE\"/tests/formatter/omr/openj9/m* .; wraptrace gen mt.tdf");
+    output_of("ln -s \"$SOURCE\"/tests/formatter/omr/openj9/methods.trc .; wraptrace gen mt.tdf");
 }
 
 TestSuite(openj9, .init = enter_openj9, .fini = leave_scratch);

@@ -82,7 +82,7 @@ Test(python, tables_and_datasets_work_with_pyarrow_pandas_and_duckdb)
           "$!; wait");
     const struct result result = shell(TABLES_PYTHON "$SOURCE/tests/formatter/python/tables.py");
     cr_assert(result.status == 0, "%s", result.err);
-    assert_contains(result.err, "Ran 12 tests");
+    assert_contains(result.err, "Ran 13 tests");
     assert_contains(output_of("cp shop.wtr t.wtr; sed -n '/^```python/,/^```$/{/```/!p}' "
                               "$SOURCE/docs/tables.md |" TABLES_PYTHON "-W error"),
                     "499500");

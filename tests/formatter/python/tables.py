@@ -106,6 +106,14 @@ class Tables(unittest.TestCase):
             *_, record = wraptrace.open("crash.wtr", select="wtr.crash")
         self.assertEqual(crash["callchain"].to_pylist(), [record.args["callchain"]])
 
+    def test_a_method_trace_has_spans_by_method_and_by_tracepoint(self):
+        subprocess.run(["wraptrace", "gen", OMR / "mt.tdf"], check=True)
+        with self.assertWarnsRegex(UserWarning, "module dg"):
+            trace = wraptrace.open(OMR.parent / "openj9/methods.trc", dat=["mt.dat"])
+            signatures = checked(trace.spans("mt.Work.add"))["arg2"].to_pylist()
+            self.assertEqual(len(checked(trace.spans("mt.3"))), 517)
+        self.assertEqual(sorted(signatures), ["(I)I"] * 32 + ["(J)J"] * 32)
+
     def test_errors_name_their_cause(self):
         with self.assertRaisesRegex(ValueError, "no tracepoint 'shop.bought'"):
             wraptrace.open("shop.wtr").table("shop.bought")

@@ -128,8 +128,10 @@ void wtri_tdf_write_header(const struct wtri_tdf *tdf, struct wtri_text *out)
     put_banner(tdf, out);
     wtri_text_printf(out, "#ifndef UTE_%s_MODULE_HEADER\n#define UTE_%s_MODULE_HEADER\n\n",
                      capitals, capitals);
-    wtri_text_string(out,
-                     "#include <wraptrace/tdf.h>\n\n#ifdef __cplusplus\nextern \"C\" {\n#endif\n");
+    wtri_text_string(
+        out, "#if __has_include(\"ute_module.h\")\n#include \"ute_module.h\"\n"
+             "#define WTR_TDF_HAS_OMR_TYPES_\n#endif\n"
+             "#include <wraptrace/tdf_module.h>\n\n#ifdef __cplusplus\nextern \"C\" {\n#endif\n");
     wtri_text_printf(out, "extern wtr_site ut_%s_sites[];\nvoid ut_%s_register(int is_loaded);\n",
                      module, module);
     wtri_text_printf(out, "extern UtModuleInfo %s_UtModuleInfo;\n", module);

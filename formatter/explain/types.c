@@ -11,7 +11,7 @@ static bool is_named(const struct wtri_span *span, const char *name)
     const bool has_component = strncmp(name, definition->component, size) == 0 && name[size] == '.';
     return strcmp(name, span->info->display->label) == 0 ||
            strcmp(name, span->info->display->title) == 0 ||
-           strcmp(has_component ? name + size + 1 : name, definition->name) == 0;
+           strcmp(has_component ? name + size + 1 : name, span->info->name) == 0;
 }
 
 struct wtri_span_type *wtri_span_type_find_or_add(struct wtri_span_types *types,
@@ -28,6 +28,8 @@ struct wtri_span_type *wtri_span_type_find_or_add(struct wtri_span_types *types,
     type->is_target = !types->target || is_named(span, types->target);
     type->is_off_cpu = wtri_span_is_off_cpu(span);
     type->is_pause = wtri_spec_selects("all{stop_the_world}", &span->entry.tracepoint->definition);
+    if (display->label == display->title) /* a method's, which ends with the engine */
+        type->label = type->title;
     while (types->by_number.size / sizeof(void *) <= display->number)
         if (!wtri_buffer_append(&types->by_number, &(void *){NULL}, sizeof(void *),
                                 &wtri_libc_allocator))

@@ -6,6 +6,7 @@
 #include "table/arrow_batch.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -123,7 +124,7 @@ static inline void set_args(struct table *table, const wtr_record *record, const
     table->shortened += record->cut;
 }
 
-/* NULL if out of memory. A span's exit is wanted whatever its name. */
+/* NULL if out of memory. A span's ends are wanted whatever their names. */
 static inline const struct recent *look_up(struct table *table, const wtr_record *record)
 {
     const struct wtri_tracepoint *const tracepoint = record->tracepoint;
@@ -131,7 +132,8 @@ static inline const struct recent *look_up(struct table *table, const wtr_record
     if (WTRI_LIKELY(recent->tracepoint == tracepoint))
         return recent;
     const bool is_exit = table->is_of_spans && tracepoint->definition.kind == WTR_KIND_EXIT;
-    const bool is_wanted = is_exit || !table->label || strcmp(tracepoint->label, table->label) == 0;
+    const bool is_wanted =
+        table->is_of_spans || !table->label || strcmp(tracepoint->label, table->label) == 0;
     const int32_t *const columns =
         is_wanted ? wtri_layout_find(&table->layout, tracepoint, is_exit) : NULL;
     if (is_wanted && !columns)
@@ -307,8 +309,12 @@ static bool add_fixed_columns(struct table *table)
 /* Whether the tracepoint's records, or for spans its entries, make rows. */
 static bool makes_rows(const struct table *table, const struct wtri_tracepoint *tracepoint)
 {
-    return strcmp(tracepoint->label, table->label) == 0 &&
-           (!table->is_of_spans || tracepoint->definition.kind == WTR_KIND_ENTRY);
+    const bool has_label = strcmp(tracepoint->label, table->label) == 0;
+    if (!table->is_of_spans)
+        return has_label;
+    return tracepoint->definition.kind == WTR_KIND_ENTRY &&
+           (has_label ||
+            (wtri_is_method_trace(tracepoint) && fnmatch("mt.*.*", table->label, 0) == 0));
 }
 
 /* Adds the columns of the exits that close `entry` by its name. */

@@ -45,7 +45,7 @@ static __attribute__((noinline)) void find_outlets(struct wtri_overview *overvie
     size_t rank = WTRI_BUSIEST_TRACEPOINTS;
     for (size_t i = 0; i < rank && rows[i]; i++) {
         const struct wtri_tracepoint_row *const row = rows[i];
-        if (row->kind == kind && strcmp(row->display->title, title) == 0)
+        if (row->kind == kind && strcmp(row->display->title, info->base->display->title) == 0)
             rank = i;
     }
     *(struct outlets *)info->user = (struct outlets){

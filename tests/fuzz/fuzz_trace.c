@@ -1,8 +1,13 @@
-/* Trace files, through the reader and, block by block, through a reassembler and columns. */
+/* Trace files, through the reader and a report and, block by block, through a reassembler and
+ * columns. */
 #include "fuzz/fuzz.h"
 
 #include "common/format/columns.h"
+#include "common/util/escape.h"
+#include "report/page.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
 #include <wraptrace/reassembler.h>
 
 /* Each buffer has exactly the size that columns.h asks for. `expected` may be NULL. */
@@ -59,12 +64,46 @@ static void walk_blocks(const uint8_t *trace, size_t size)
     wtr_reassembler_close(reassembler);
 }
 
+/* The page must be UTF-8, and nothing but its own tag may end the data. */
+static void check_page(int fd)
+{
+    const size_t size = (size_t)lseek(fd, 0, SEEK_END);
+    char *const page = calloc(size + 1, 1);
+    MUST(page && pread(fd, page, size, 0) == (ssize_t)size && wtri_is_utf8(page, size));
+    const char *const data = strstr(page, "<script id=\"data\"");
+    MUST(data && strchr(data + 1, '<') == strstr(data, "}</script>") + 1);
+    free(page);
+}
+
+static void exercise_report(const uint8_t *trace, size_t size)
+{
+    const struct memory_file input = memory_file_of(trace, size);
+    const char *const path = input.path;
+    wtr_reader *reader;
+    if (wtr_reader_open(&path, 1, NULL, &reader) == 0) {
+        const int fd = memfd_create("page", 0);
+        struct wtri_query query;
+        struct wtri_overview *overview = NULL;
+        if (wtri_query_open(&query, reader, true) == 0 &&
+            wtri_overview_create(&query, &overview) == 0) {
+            MUST(wtri_page_write(fd, overview, &(struct wtri_invocation){0}) == 0);
+            check_page(fd);
+        }
+        wtri_overview_free(overview);
+        wtri_query_free(&query);
+        wtr_reader_close(reader);
+        close(fd);
+    }
+    close(input.fd);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     uint8_t *const trace = (uint8_t *)copy_of(data, size);
     repair_checksums(trace, size);
     exercise_input(trace, size);
     walk_blocks(trace, size);
+    exercise_report(trace, size);
     free(trace);
     return 0;
 }

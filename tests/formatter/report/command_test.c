@@ -49,6 +49,18 @@ Test(report_command, it_reads_pipes_several_inputs_and_other_formats)
     assert_text(data_of(".trees.rows[0].samples"), "128\n");
 }
 
+Test(report_command, the_methods_of_an_openj9_trace_are_its_spans)
+{
+    const char *const input = "--dat mt.dat \"$SOURCE\"/tests/formatter/omr/openj9/methods.trc";
+    output_of("wraptrace gen \"$SOURCE\"/tests/formatter/omr/traces/mt.tdf -o . && "
+              "wraptrace report %s -o report.html 2>notes",
+              input);
+    assert_text(data_of(". as $data | [.details.rows[] | select(.explanation) | "
+                        "$data.spans.rows[.span].name] | index(\"mt.Work.fib\") != null"),
+                "true\n");
+    assert_text(data_of(".tracepoints.rows[0] | [.name[:3], .ring_rate > 0]"), "[\"mt.\",true]\n");
+}
+
 Test(report_command, a_failure_names_its_cause_and_leaves_files_alone)
 {
     SCRIPT("t.wtr", {0, 1, "-a.b", 0});

@@ -103,7 +103,7 @@ static int deliver(wtr_subscription *self, const void *block, size_t size)
     if (self->subscriber.on_buffer)
         return deliver_buffer(self, block, size);
     if (self->spans)
-        return wtri_live_spans_add(self->spans, block, size);
+        return wtri_block_merge_add(&self->merge, block, size);
     error = wtr_reassembler_feed(self->reassembler, block, size);
     return error ? error
                  : wtri_reassembler_walk(self->reassembler, WTR_OLDEST_FIRST, deliver_record, self);
@@ -124,7 +124,7 @@ static int deliver_stream_ends(wtr_subscription *self, uint64_t ticks)
     int error = wtri_stream_ends_end_pass(&self->ends) ? 0 : -ENOMEM;
     for (struct wtri_thread thread; !error && wtri_stream_ends_take(&self->ends, ticks, &thread);) {
         if (self->spans)
-            error = wtri_spans_end_stream(&self->spans->engine, &thread);
+            error = wtri_spans_end_stream(self->spans, &thread);
         if (!error && fn)
             error = is_cancelled(self)
                         ? -ECANCELED
@@ -139,10 +139,16 @@ static int begin_pass(void *user)
     return follows_streams(self) && !wtri_stream_ends_begin_pass(&self->ends) ? -ENOMEM : 0;
 }
 
+static int pair_records(const wtr_record *records, size_t count, void *user)
+{
+    wtr_subscription *const self = user;
+    return wtri_spans_add(self->spans, &self->origin, records, count);
+}
+
 static int end_pass(void *user, uint64_t ticks)
 {
     wtr_subscription *const self = user;
-    int error = self->spans ? wtri_live_spans_merge(self->spans, ticks) : 0;
+    int error = self->spans ? wtri_block_merge_run(&self->merge, ticks, pair_records, self) : 0;
     if (!error && follows_streams(self))
         error = deliver_stream_ends(self, ticks);
     if (!error)
@@ -164,9 +170,9 @@ static bool open_decoding(wtr_subscription *self)
         return true;
     if (!(self->spans = wtri_allocate_zeroed(wtri_heap(), sizeof *self->spans)))
         return false;
-    self->spans->reassembler = self->reassembler;
-    self->spans->engine.listener = deliver_step;
-    self->spans->engine.user = self;
+    self->merge.reassembler = self->reassembler;
+    self->spans->listener = deliver_step;
+    self->spans->user = self;
     return true;
 }
 
@@ -207,8 +213,9 @@ void wtri_delivery_raise_alarm(const wtr_subscription *self, int error)
 
 void wtri_delivery_close(wtr_subscription *self)
 {
+    wtri_block_merge_free(&self->merge);
     if (self->spans)
-        wtri_live_spans_free(self->spans);
+        wtri_spans_abandon(self->spans);
     wtri_heap()->release(self->spans);
     wtri_stream_ends_free(&self->ends);
     wtr_reassembler_close(self->reassembler);

@@ -2,8 +2,9 @@
 #ifndef WTRI_DELIVERY_H
 #define WTRI_DELIVERY_H
 
+#include "common/decode/block_merge.h"
+#include "common/spans/spans.h"
 #include "consumer/drain.h"
-#include "consumer/live_spans.h"
 #include "consumer/stream_ends.h"
 
 #include <wraptrace/subscriber.h>
@@ -15,8 +16,10 @@ struct wtr_subscription {
     uint64_t tick_period; /* nanoseconds */
 
     /* The delivery's own. */
-    wtr_reassembler *reassembler;  /* NULL for buffers */
-    struct wtri_live_spans *spans; /* NULL without `on_span` */
+    wtr_reassembler *reassembler; /* NULL for buffers */
+    struct wtri_spans *spans;     /* NULL without `on_span`, and then the next two are unused */
+    struct wtri_block_merge merge;
+    struct wtri_origin origin;
     struct wtri_stream_ends ends;
     uint64_t next_tick; /* CLOCK_MONOTONIC */
     int callback_result;

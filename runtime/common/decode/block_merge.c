@@ -1,4 +1,4 @@
-#include "consumer/live_spans.h"
+#include "common/decode/block_merge.h"
 
 #include <errno.h>
 
@@ -16,15 +16,15 @@ static bool block_less(const void *first, const void *second)
     return a->walk.ticks != b->walk.ticks ? a->walk.ticks < b->walk.ticks : a->number < b->number;
 }
 
-static void free_block(const struct wtri_live_spans *live, struct held_block *held)
+static void free_block(const struct wtri_block_merge *merge, struct held_block *held)
 {
-    wtri_run_free(&held->run, live->reassembler->allocator);
-    live->reassembler->allocator->release(held);
+    wtri_run_free(&held->run, merge->reassembler->allocator);
+    merge->reassembler->allocator->release(held);
 }
 
-int wtri_live_spans_add(struct wtri_live_spans *live, const void *block, size_t size)
+int wtri_block_merge_add(struct wtri_block_merge *merge, const void *block, size_t size)
 {
-    wtr_reassembler *const reassembler = live->reassembler;
+    wtr_reassembler *const reassembler = merge->reassembler;
     struct held_block *const held = reassembler->allocator->resize(NULL, sizeof *held + size);
     if (!held)
         return -ENOMEM;
@@ -33,13 +33,13 @@ int wtri_live_spans_add(struct wtri_live_spans *live, const void *block, size_t 
     held->run = reassembler->run; /* it points into the copy, and its buffers go with it */
     reassembler->run = (struct wtri_run){0};
     held->walk = wtri_walk_start(&held->run, false);
-    held->number = live->blocks++;
+    held->number = merge->blocks++;
     if (!error && held->walk.left > 0) {
-        if (wtri_min_heap_push(&live->held, held, block_less))
+        if (wtri_min_heap_push(&merge->held, held, block_less))
             return 0;
         error = -ENOMEM;
     }
-    free_block(live, held);
+    free_block(merge, held);
     return error;
 }
 
@@ -52,35 +52,35 @@ static uint64_t top_limit(const struct wtri_min_heap *heap, uint64_t limit)
     return limit;
 }
 
-int wtri_live_spans_merge(struct wtri_live_spans *live, uint64_t ticks)
+int wtri_block_merge_run(struct wtri_block_merge *merge, uint64_t ticks, wtri_records_fn fn,
+                         void *user)
 {
-    wtr_reassembler *const reassembler = live->reassembler;
-    struct wtri_spans *const engine = &live->engine;
+    wtr_reassembler *const reassembler = merge->reassembler;
+    int result = 0;
     for (struct held_block *top;
-         !engine->error && (top = wtri_min_heap_top(&live->held)) && top->walk.ticks <= ticks;) {
+         result == 0 && (top = wtri_min_heap_top(&merge->held)) && top->walk.ticks <= ticks;) {
         const struct wtri_decode_context context = {&reassembler->catalog, &reassembler->timeline,
-                                                    top_limit(&live->held, ticks)};
+                                                    top_limit(&merge->held, ticks)};
         wtr_record records[32];
         const size_t count =
             wtri_walk_next(&top->walk, &top->run, &context, records, WTRI_COUNT(records));
         for (size_t i = 0; i < count; i++)
-            records[i].time = wtri_hide_jitter(records[i].time, live->time_floor);
-        wtri_spans_add(engine, &live->origin, records, count);
-        live->time_floor = records[count - 1].time;
+            records[i].time = wtri_hide_jitter(records[i].time, merge->time_floor);
+        result = fn(records, count, user);
+        merge->time_floor = records[count - 1].time;
         if (top->walk.left > 0) {
-            wtri_min_heap_sink(&live->held, block_less);
+            wtri_min_heap_sink(&merge->held, block_less);
         } else {
-            wtri_min_heap_pop(&live->held, block_less);
-            free_block(live, top);
+            wtri_min_heap_pop(&merge->held, block_less);
+            free_block(merge, top);
         }
     }
-    return engine->error;
+    return result;
 }
 
-void wtri_live_spans_free(struct wtri_live_spans *live)
+void wtri_block_merge_free(struct wtri_block_merge *merge)
 {
-    for (size_t i = 0; i < live->held.count; i++)
-        free_block(live, wtri_min_heap_items(&live->held)[i]);
-    wtri_buffer_free(&live->held.storage, &wtri_libc_allocator);
-    wtri_spans_abandon(&live->engine);
+    for (size_t i = 0; i < merge->held.count; i++)
+        free_block(merge, wtri_min_heap_items(&merge->held)[i]);
+    wtri_buffer_free(&merge->held.storage, &wtri_libc_allocator);
 }

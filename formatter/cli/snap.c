@@ -1,3 +1,5 @@
+#include "cli/snap.h"
+
 #include "cli/ctl.h"
 #include "cli/output_file.h"
 #include "common/decode/instance.h"
@@ -99,8 +101,10 @@ static int snap_copies(const struct wtri_live_process *process, struct wtri_bufw
     return error;
 }
 
-static enum status explain(unsigned pid, int error)
+enum status complain_of_process(unsigned pid, int error)
 {
+    if (error == -ENOPKG)
+        return complain("process %u does not use libwraptrace", pid);
     if (error == -EACCES || error == -EPERM)
         return complain("no permission to read the memory of process %u; that takes what a "
                         "debugger needs, such as root with CAP_SYS_PTRACE",
@@ -126,7 +130,7 @@ static enum status write_snap(const struct wtri_live_process *process, unsigned 
         process->arenas.count == 1 ? snap_copy(process, 0, &writer) : snap_copies(process, &writer);
     const int write_error = wtri_bufwriter_close(&writer);
     return output_close(&file, write_error,
-                        error && !write_error ? explain(pid, error) : STATUS_FINE);
+                        error && !write_error ? complain_of_process(pid, error) : STATUS_FINE);
 }
 
 static enum status run(const struct arguments *arguments)
@@ -144,7 +148,7 @@ static enum status run(const struct arguments *arguments)
     const int error = wtri_live_process_open(&process, target.directory);
     enum status status;
     if (error)
-        status = explain(target.pid, error);
+        status = complain_of_process(target.pid, error);
     else if (process.arenas.count > 0)
         status = write_snap(&process, target.pid, arguments);
     else if (wtri_live_process_has_library(&process))
@@ -152,7 +156,7 @@ static enum status run(const struct arguments *arguments)
                           "yet, or has shut the library down",
                           target.pid);
     else
-        status = complain("process %u does not use libwraptrace", target.pid);
+        status = complain_of_process(target.pid, -ENOPKG);
     wtri_live_process_close(&process);
     return status;
 }

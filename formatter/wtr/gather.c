@@ -16,6 +16,7 @@ static int gather_rings(const struct wtri_remote_memory *memory,
     uint64_t offset = arena->header.rings_offset;
     uint64_t address = is_linked ? arena->header.first_ring_address : arena->address + offset;
     int error = 0;
+    size = wtri_min(size, offset + wtri_min(arena->header.rings_size, INT64_MAX));
     while (!error && address != 0 && offset < size) {
         struct wtri_ring ring = {0};
         error = memory->read(memory, address, &ring, sizeof ring);
@@ -30,25 +31,30 @@ static int gather_rings(const struct wtri_remote_memory *memory,
     return error;
 }
 
-/* A writer may move the catalog to grow it, and stores the new address only afterwards. */
+/*
+ * Copies the entries after the first `known` bytes. A writer may move the catalog to grow it, and
+ * stores the new address only afterwards.
+ */
 static int gather_catalog(const struct wtri_remote_memory *memory,
-                          const struct wtri_remote_arena *arena, struct wtri_arena *image)
+                          const struct wtri_remote_arena *arena, struct wtri_arena *image,
+                          uint64_t known)
 {
     const uint64_t offset = arena->header.catalog_offset;
-    uint8_t *const entries = (uint8_t *)image + offset;
+    uint8_t *const entries = (uint8_t *)image + offset + known;
     struct wtri_arena now = arena->header;
     for (int tries = 1;; tries++) {
         int error = memory->read(memory, arena->address, &now, sizeof now);
         const uint64_t address = now.catalog_address;
-        const uint64_t size = wtri_min(now.catalog_size, arena->header.rings_offset - offset);
+        const uint64_t end = wtri_min(now.catalog_size, arena->header.rings_offset - offset);
+        const uint64_t size = end - wtri_min(known, end);
         if (!error)
-            error =
-                memory->read(memory, address ? address : arena->address + offset, entries, size);
+            error = memory->read(memory, (address ? address : arena->address + offset) + known,
+                                 entries, size);
         if (!error)
             error = memory->read(memory, arena->address, &now, sizeof now);
         const bool is_stable =
             now.catalog_address == address && wtri_definitions_fit(entries, size, size) == size;
-        image->catalog_size = size;
+        image->catalog_size = known + size;
         if (error || is_stable || tries == TRIES)
             return error;
         sched_yield();
@@ -75,6 +81,17 @@ static int gather_header(const struct wtri_remote_memory *memory,
 }
 
 /* The rings come first, so that the sync point and the catalog serve all of their records. */
+int wtri_arena_gather_again(const struct wtri_remote_memory *memory,
+                            const struct wtri_remote_arena *arena, size_t size,
+                            struct wtri_arena *image)
+{
+    const uint64_t known = image->catalog_size;
+    int error = gather_rings(memory, arena, (uint8_t *)image, size);
+    if (!error)
+        error = gather_header(memory, arena, image);
+    return error ? error : gather_catalog(memory, arena, image, known);
+}
+
 int wtri_arena_gather(const struct wtri_remote_memory *memory,
                       const struct wtri_remote_arena *arena, size_t size, struct wtri_arena **out)
 {
@@ -82,11 +99,7 @@ int wtri_arena_gather(const struct wtri_remote_memory *memory,
                                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (image == MAP_FAILED)
         return -errno;
-    int error = gather_rings(memory, arena, (uint8_t *)image, size);
-    if (!error)
-        error = gather_header(memory, arena, image);
-    if (!error)
-        error = gather_catalog(memory, arena, image);
+    const int error = wtri_arena_gather_again(memory, arena, size, image);
     if (error)
         munmap(image, size);
     else

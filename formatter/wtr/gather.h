@@ -13,7 +13,7 @@ struct wtri_remote_memory {
     int (*read)(const struct wtri_remote_memory *memory, uint64_t address, void *out,
                 uint64_t size);
 
-    /* As `read`, for the bytes of one ring. */
+    /* As `read`, for the bytes of one ring. `out` holds zeros, or what an earlier call left. */
     int (*read_ring)(const struct wtri_remote_memory *memory, uint64_t address, void *out,
                      uint64_t size);
 };
@@ -31,5 +31,13 @@ struct wtri_remote_arena {
  */
 int wtri_arena_gather(const struct wtri_remote_memory *memory,
                       const struct wtri_remote_arena *arena, size_t size, struct wtri_arena **out);
+
+/*
+ * Brings an image up to date with a newer header of the same arena. After an error it is of no
+ * further use.
+ */
+int wtri_arena_gather_again(const struct wtri_remote_memory *memory,
+                            const struct wtri_remote_arena *arena, size_t size,
+                            struct wtri_arena *image);
 
 #endif

@@ -60,7 +60,8 @@ static void release_spool(struct wtri_trace *trace, uint64_t offset)
 {
     const struct wtri_min_heap *const merging = &trace->merge.min_heap;
     /* A muted pass will be repeated, and symbols/ rereads a trace that has code or mappings. */
-    if (trace->source->notices->muted || trace->catalog.has_address_events)
+    if (trace->source->notices->muted ||
+        (trace->catalog.has_address_events && !trace->is_read_once))
         return;
     if (!wtri_source_last_file(trace->source)->is_spool)
         return;

@@ -11,4 +11,10 @@ int wtri_core_file_open(struct wtri_source *source, bool backward, struct wtri_i
 /* Opens a second input on a source that has one, from the first block that is still there. */
 int wtri_trace_reopen(struct wtri_source *source, bool backward, struct wtri_input **out);
 
+/*
+ * Promises that no address in the input will be named, so that a spool need not keep what has been
+ * read. It does nothing to an input of another kind.
+ */
+void wtri_trace_read_once(struct wtri_input *input);
+
 #endif

@@ -1,7 +1,5 @@
 #include "wtr/process.h"
 
-#include "wtr/arena_image.h"
-
 #include <dirent.h>
 #include <elf.h>
 #include <errno.h>
@@ -60,19 +58,26 @@ static void fetch(struct ring_copy *copy, volatile void *part, size_t size)
 /*
  * The reader's side of the protocol in arena.h. Having seen `current` [c] stands for [b], and shows
  * that all older buffers are sealed [e]. The newest is taken as open, up to its last commit.
- * Returns false if the buffer has been reused.
+ * What the copy already has of a buffer is not read again. Returns false if it has been reused.
  */
 static bool fetch_buffer(struct ring_copy *copy, uint64_t sequence, bool is_newest)
 {
     struct wtri_slot *const slot = wtri_ring_slot(&copy->view, sequence);
+    const bool is_known = slot->sequence == sequence;
+    const uint64_t known_commit = is_known ? slot->commit : 0;
     if (is_newest) {
         fetch(copy, &slot->commit, sizeof slot->commit); /* [d] */
+        if (is_known && slot->commit == known_commit)
+            return true;
+        slot->sealed = 0;
         fetch(copy, &slot->carried, sizeof *slot - offsetof(struct wtri_slot, carried));
     } else {
         fetch(copy, slot, sizeof *slot);
     }
     const uint32_t used = slot->sealed ? slot->sealed - 1 : (uint32_t)slot->commit;
-    fetch(copy, wtri_ring_buffer(&copy->view, sequence), wtri_min(used, copy->view.buffer_size));
+    const size_t end = wtri_min(used, copy->view.buffer_size);
+    const size_t start = wtri_min((uint32_t)known_commit, end);
+    fetch(copy, wtri_ring_buffer(&copy->view, sequence) + start, end - start);
     fetch(copy, &slot->sequence, sizeof slot->sequence); /* [a] */
     if (slot->sequence != sequence)
         slot->sequence = 0;
@@ -81,15 +86,17 @@ static bool fetch_buffer(struct ring_copy *copy, uint64_t sequence, bool is_newe
 
 /*
  * Leaves a ring that no writer is changing. It goes from the newest buffer back until it meets the
- * writer, so however fast that is, what it gets has no hole and ends now. Buffers that were never
- * used are not touched, since that would allocate them in a ring file.
+ * writer or what it had before, so however fast the writer is, what it gets has no hole and ends
+ * now. Buffers that were never used are not touched, since that would allocate them in a ring file.
  */
 static int read_ring(const struct wtri_remote_memory *memory, uint64_t address, void *out,
                      uint64_t size)
 {
     struct wtri_ring *const ring = out;
     struct ring_copy copy = {memory, address, .view.ring = ring};
-    fetch(&copy, ring, wtri_min(sizeof *ring, size));
+    const uint64_t known = size < sizeof *ring ? 0 : ring->current;
+    if (known == 0)
+        fetch(&copy, ring, wtri_min(sizeof *ring, size));
     if (size < sizeof *ring || !wtri_ring_is_valid(ring, size))
         return copy.error;
     const uint32_t count = copy.view.buffer_count = ring->buffer_count;
@@ -97,10 +104,13 @@ static int read_ring(const struct wtri_remote_memory *memory, uint64_t address, 
     for (int tries = 1;; tries++) {
         fetch(&copy, &ring->current, sizeof ring->current); /* [c] */
         const uint64_t current = ring->current;
-        const uint64_t wanted = wtri_min(current, count);
+        const uint64_t wanted = wtri_min(known > 0 ? current - known + 1 : current, count);
         uint64_t got = 0;
         while (got < wanted && fetch_buffer(&copy, current - got, got == 0))
             got++;
+        struct wtri_slot *const stale = wtri_ring_slot(&copy.view, known);
+        if (got < wanted && stale->sequence == known)
+            stale->sequence = 0; /* or its reader would wait for the rest of it */
         if (copy.error || 2 * got >= wanted || tries >= (got ? TRIES_FOR_MOST : TRIES_FOR_ANY))
             return copy.error;
         memset(ring + 1, 0, count * sizeof(struct wtri_slot));
@@ -185,10 +195,12 @@ static const struct mapping *mapping_at(const struct wtri_live_process *process,
     return wtri_queue_at(&process->mappings, index, sizeof(struct mapping));
 }
 
-static int probe(struct wtri_live_process *process, uint64_t address)
+/* Returns 1 if there is an arena with records at the address, 0 if not, or a negative errno. */
+static int read_arena(const struct wtri_live_process *process, uint64_t address,
+                      struct wtri_remote_arena *arena)
 {
-    struct wtri_remote_arena arena = {.address = address};
-    struct wtri_arena *const header = &arena.header;
+    *arena = (struct wtri_remote_arena){.address = address};
+    struct wtri_arena *const header = &arena->header;
     int error = read_memory(&process->memory, address, header, sizeof *header);
     if (error || memcmp(header->magic, WTRI_ARENA_MAGIC, sizeof header->magic) != 0)
         return error;
@@ -199,7 +211,16 @@ static int probe(struct wtri_live_process *process, uint64_t address)
     /* Again, since a link that was read together with `rings_size` may be older than that. */
     error = read_memory(&process->memory, address + offsetof(struct wtri_arena, first_ring_address),
                         &header->first_ring_address, sizeof header->first_ring_address);
-    return error || wtri_queue_push(&process->arenas, &arena, sizeof arena, heap) ? error : -ENOMEM;
+    return error ? error : 1;
+}
+
+static int probe(struct wtri_live_process *process, uint64_t address)
+{
+    struct wtri_remote_arena arena;
+    const int result = read_arena(process, address, &arena);
+    if (result <= 0)
+        return result;
+    return wtri_queue_push(&process->arenas, &arena, sizeof arena, heap) ? 0 : -ENOMEM;
 }
 
 /*
@@ -281,6 +302,28 @@ int wtri_live_process_snap(const struct wtri_live_process *process, size_t index
         error = wtri_arena_image_checkpoint(&image, WTRI_BLOCK_END, encoder->totals.high + 1);
     wtri_arena_image_free(&image);
     return error;
+}
+
+bool wtri_is_same_arena(const struct wtri_remote_arena *a, const struct wtri_remote_arena *b)
+{
+    return a->address == b->address && a->header.catalog_offset == b->header.catalog_offset &&
+           a->header.rings_offset == b->header.rings_offset &&
+           memcmp(a->header.header, b->header.header, sizeof a->header.header) == 0;
+}
+
+int wtri_live_process_refresh(const struct wtri_live_process *process,
+                              const struct wtri_remote_arena *arena, struct wtri_arena_image *image)
+{
+    struct wtri_remote_arena now;
+    const int result = read_arena(process, arena->address, &now);
+    if (result < 0)
+        return result;
+    if (result == 0 || !wtri_is_same_arena(arena, &now))
+        return -ESTALE;
+    if (image->arena)
+        return wtri_arena_gather_again(&process->memory, &now, image->size, image->arena);
+    image->size = wtri_max(now.header.size, now.header.rings_offset);
+    return wtri_arena_gather(&process->memory, &now, image->size, &image->arena);
 }
 
 void wtri_live_process_close(struct wtri_live_process *process)

@@ -7,6 +7,7 @@
 
 #include "common/format/encoder.h"
 #include "common/util/memory.h"
+#include "wtr/arena_image.h"
 #include "wtr/gather.h"
 
 struct wtri_live_process {
@@ -32,6 +33,17 @@ bool wtri_live_process_has_library(const struct wtri_live_process *process);
  */
 int wtri_live_process_snap(const struct wtri_live_process *process, size_t index,
                            struct wtri_encoder *encoder);
+
+bool wtri_is_same_arena(const struct wtri_remote_arena *a, const struct wtri_remote_arena *b);
+
+/*
+ * Copies what is new in one of the process's arenas to the image. The first call sets the image's
+ * `arena` and `size`. Returns 0, -ESRCH if the process has ended or has called exec, -ESTALE if
+ * the arena is gone, or another negative errno.
+ */
+int wtri_live_process_refresh(const struct wtri_live_process *process,
+                              const struct wtri_remote_arena *arena,
+                              struct wtri_arena_image *image);
 
 void wtri_live_process_close(struct wtri_live_process *process);
 

@@ -277,3 +277,9 @@ int wtri_trace_reopen(struct wtri_source *source, bool backward, struct wtri_inp
         ((struct wtri_trace *)*out)->scanner.offset = source->released;
     return error;
 }
+
+void wtri_trace_read_once(struct wtri_input *input)
+{
+    if (input->ops->close == close_trace)
+        ((struct wtri_trace *)input)->is_read_once = true;
+}

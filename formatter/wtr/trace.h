@@ -46,6 +46,7 @@ struct wtri_trace {
     int (*produce)(
         struct wtri_source *source); /* the source's, which must not grow during a backward scan */
     bool has_header;
+    bool is_read_once;
 };
 
 /* The `next` of wtri_input_ops. */

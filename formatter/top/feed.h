@@ -7,7 +7,7 @@
 
 enum wtri_feed_state {
     WTRI_FEED_WAITING, /* nothing has been recorded yet */
-    WTRI_FEED_BEHIND,  /* it has not come to the end of its file */
+    WTRI_FEED_BEHIND,  /* it has yet to read what was there at the start */
     WTRI_FEED_LIVE,
     WTRI_FEED_ENDED
 };
@@ -23,7 +23,7 @@ struct wtri_feed_status {
     char process[sizeof((struct wtri_header *)0)->process + 1];
     uint64_t lost;   /* by the process */
     uint64_t missed; /* overwritten between two looks */
-    int64_t end;     /* how long the process is known to have gone on after the model's time */
+    int64_t end;     /* of a finished input, if it knows of a time after its last record */
 };
 
 struct wtri_feed {
@@ -44,5 +44,22 @@ struct wtri_feed {
  */
 int wtri_file_feed_open(const char *path, wtr_notice_fn on_notice, void *user,
                         struct wtri_top_model *model, struct wtri_feed **out);
+
+/*
+ * Reads the rings of the process whose directory in /proc is given. It and its looks return the
+ * errors of wtr/process.h, and it returns -ENOPKG if the process does not have the library.
+ */
+int wtri_process_feed_open(const char *directory, uint32_t pid, struct wtri_top_model *model,
+                           struct wtri_feed **out);
+
+/* Returns false for anything but the `persist=` file of a live process. */
+bool wtri_ring_file_feed_open(const char *path, struct wtri_top_model *model,
+                              struct wtri_feed **out);
+
+static inline void wtri_feed_name_process(struct wtri_feed *feed, const struct wtri_header *header)
+{
+    feed->status.pid = header->pid;
+    memcpy(feed->status.process, header->process, sizeof header->process);
+}
 
 #endif

@@ -1,15 +1,19 @@
-/* Feeds the model from the reader. It begins at the trace's start, where an open span may have. */
+/*
+ * Feeds the model from the reader. It begins at the start of the trace, since that is where a span
+ * that is still open may have begun.
+ */
 #include "common/util/parse.h"
 #include "reader/input_set.h"
 #include "reader/reader.h"
 #include "top/feed.h"
 #include "wtr/arena_image.h"
+#include "wtr/open.h"
 
 #include <errno.h>
 #include <stdlib.h>
 
 /* An output's thread polls, so its file is this far behind at most, unless it is stalled. */
-#define WRITE_DELAY ((int64_t)(250 * WTRI_MILLISECOND))
+#define WRITE_DELAY (250 * WTRI_MILLISECOND)
 #define POLL_INTERVAL (40 * WTRI_MILLISECOND)
 
 enum {
@@ -20,29 +24,99 @@ struct file_feed {
     struct wtri_feed feed;
     const char *path;
     wtr_reader_options options;
-    wtr_reader *reader;
-    const struct wtri_origin *origin; /* of the latest record, or NULL */
-    int64_t latest;                   /* the time of that */
+    wtr_reader *reader;               /* NULL while it has to be opened again */
+    uint64_t damage;                  /* the reader's count, when it was last looked at */
+    const struct wtri_origin *origin; /* of the reader's latest record, or NULL */
+    bool has_records;
+    int64_t latest;   /* the time of the latest record */
+    uint64_t arrival; /* the wall time at which that was read */
+    bool is_in_gap;
+    int64_t gap_end; /* records are passed over up to this time */
 };
 
-static void describe(struct wtri_feed_status *status, const struct wtri_header *header)
+static int open_reader(struct file_feed *self)
 {
-    status->pid = header->pid;
-    memcpy(status->process, header->process, sizeof header->process);
+    const int error = wtr_reader_open(&self->path, 1, &self->options, &self->reader);
+    if (error)
+        return error;
+    struct wtri_input *input;
+    for (size_t i = 0; (input = wtri_reader_input(self->reader, i)); i++) {
+        wtri_trace_read_once(input);
+        wtri_feed_name_process(&self->feed, &input->origin.header);
+        self->feed.status.was_live |=
+            wtri_source_last_file(&input->origin.file->source)->had_writer;
+    }
+    self->damage = wtr_reader_damage(self->reader);
+    return 0;
+}
+
+static void close_reader(struct file_feed *self)
+{
+    wtri_top_model_restart(self->feed.model);
+    wtr_reader_close(self->reader);
+    self->reader = NULL;
+    self->origin = NULL;
+}
+
+/*
+ * When a writer overwrites a generation that has not been read, no loss notice stands for it. The
+ * reader calls it damage, once it has scanned ahead to a checkpoint after the gap. No span may
+ * pair across that, so the engine starts afresh there.
+ */
+static void check_for_gap(struct file_feed *self)
+{
+    const uint64_t damage = wtr_reader_damage(self->reader);
+    if (self->feed.status.was_live && damage > self->damage) {
+        wtri_top_model_restart(self->feed.model);
+        self->is_in_gap = true;
+        self->gap_end = (int64_t)self->origin->timeline->latest.wall;
+    }
+    self->damage = damage;
 }
 
 static int add_records(struct file_feed *self, const wtr_record *records, size_t count)
 {
     struct wtri_top_model *const model = self->feed.model;
     const int64_t time = records[count - 1].time;
-    if (self->origin && time < self->latest &&
+    self->origin = wtri_reader_origin(self->reader);
+    check_for_gap(self);
+    if (self->is_in_gap) {
+        if (records->time <= self->gap_end)
+            return 0;
+        wtri_top_model_skip(model, self->latest, records->time);
+        self->is_in_gap = false;
+    }
+    if (self->has_records && time < self->latest &&
         (uint64_t)self->latest - (uint64_t)time > WTRI_SECOND)
         wtri_top_model_set_back(model, time);
-    self->origin = wtri_reader_origin(self->reader);
+    self->has_records = true;
     self->latest = time;
     const int error = wtri_spans_add(&model->engine, self->origin, records, count);
     wtri_top_model_advance(model, time);
-    return error ? wtri_source_errno(NULL, error) : 0;
+    return error;
+}
+
+/* Returns 1 if there is more at once, 0 at the end, -EAGAIN, or another negative errno. */
+static int read_some(struct file_feed *self, uint64_t now)
+{
+    int result = self->reader ? 0 : open_reader(self);
+    for (int count = 0; result >= 0 && count < RECORDS_IN_A_LOOK; count += result) {
+        const wtr_record *records;
+        if ((result = wtri_reader_next_batch(self->reader, &records)) <= 0)
+            break;
+        const int error = add_records(self, records, (size_t)result);
+        if (error)
+            return error;
+        self->arrival = now;
+    }
+    self->feed.status.is_damaged |= self->reader && wtr_reader_damage(self->reader) > 0;
+    if (result != -ESTALE || !self->feed.status.was_live)
+        return result > 0 ? 1 : result;
+    /* The writer has come round to the file that was being read. */
+    close_reader(self);
+    self->is_in_gap = self->has_records;
+    self->gap_end = self->latest;
+    return -EAGAIN;
 }
 
 /* A snap ends when it was taken. The sync points of other formats are made up from the records. */
@@ -53,61 +127,47 @@ static int64_t find_end(const struct wtri_origin *origin)
     return wall <= INT64_MAX ? (int64_t)wall : 0;
 }
 
+/* Time goes on in a process that writes nothing. A pipe may come from another machine's clock. */
+static void pass_time(struct file_feed *self, uint64_t now)
+{
+    const uint64_t time =
+        self->feed.status.was_live ? now : (uint64_t)self->latest + (now - self->arrival);
+    if (self->is_in_gap)
+        wtri_top_model_skip(self->feed.model, self->latest, (int64_t)(time - WRITE_DELAY));
+    else
+        wtri_top_model_advance(self->feed.model, (int64_t)(time - WRITE_DELAY));
+}
+
 static int look(struct wtri_feed *feed)
 {
     struct file_feed *const self = (struct file_feed *)feed;
     struct wtri_feed_status *const status = &feed->status;
-    const int64_t start = (int64_t)wtri_wall_now();
-    int result = 1;
-    for (int count = 0; result > 0 && count < RECORDS_IN_A_LOOK; count += result) {
-        const wtr_record *records;
-        result = wtri_reader_next_batch(self->reader, &records);
-        const int error = result > 0 ? add_records(self, records, (size_t)result) : 0;
-        if (error)
-            return error;
-    }
+    const uint64_t now = wtri_wall_now();
+    const int result = read_some(self, now);
     status->lost = feed->model->lost;
-    status->is_damaged |= wtr_reader_damage(self->reader) > 0;
-    if (result < 0 && result != -EAGAIN)
-        return result;
+    feed->rest = result > 0 ? 0 : POLL_INTERVAL;
     if (result == 0) {
         status->state = WTRI_FEED_ENDED;
         status->end = find_end(self->origin);
-    } else if (!self->origin) {
-        status->state = WTRI_FEED_WAITING;
     } else if (result > 0) {
         status->progress = wtri_reader_progress(self->reader);
-    } else {
+        /* A writer may be faster than the reader for good, so the present is not waited for. */
+        const bool is_recent = status->was_live && now - (uint64_t)self->latest < 5 * WTRI_SECOND;
+        status->state =
+            is_recent || status->state == WTRI_FEED_LIVE ? WTRI_FEED_LIVE : WTRI_FEED_BEHIND;
+    } else if (result != -EAGAIN) {
+        return result;
+    } else if (self->has_records) {
         status->state = WTRI_FEED_LIVE;
+        pass_time(self, now);
     }
-    if (result > 0 && status->state != WTRI_FEED_LIVE)
-        status->state = WTRI_FEED_BEHIND;
-    if (result < 0 && self->origin && status->was_live)
-        wtri_top_model_advance(feed->model, start - WRITE_DELAY);
-    feed->rest = result > 0 ? 0 : POLL_INTERVAL;
     return 0;
 }
 
 static void close_feed(struct wtri_feed *feed)
 {
-    struct file_feed *const self = (struct file_feed *)feed;
-    wtri_top_model_restart(feed->model);
-    wtr_reader_close(self->reader);
-    free(self);
-}
-
-static int open_reader(struct file_feed *self)
-{
-    const int error = wtr_reader_open(&self->path, 1, &self->options, &self->reader);
-    if (error)
-        return error;
-    struct wtri_input *input;
-    for (size_t i = 0; (input = wtri_reader_input(self->reader, i)); i++) {
-        describe(&self->feed.status, &input->origin.header);
-        self->feed.status.was_live |=
-            wtri_source_last_file(&input->origin.file->source)->had_writer;
-    }
-    return 0;
+    close_reader((struct file_feed *)feed);
+    free(feed);
 }
 
 int wtri_file_feed_open(const char *path, wtr_notice_fn on_notice, void *user,

@@ -43,8 +43,7 @@ static void end_line(struct page *page)
 {
     if (page->lines_left-- > 0)
         page->fn(&page->line, page->user);
-    page->line.column = 0;
-    page->line.count = 0;
+    wtri_top_line_clear(&page->line);
 }
 
 static void add_text(struct page *page, enum wtri_top_style style, const char *text, int width)
@@ -149,8 +148,9 @@ static void put_summary(struct page *page)
     add_loss(page, table->status.lost, "lost");
     if (table->status.reads_rings)
         add_loss(page, table->status.missed, "missed by top");
-    wtri_top_line_printf(line, WTRI_STYLE_FAINT, "  durations of the last %s",
-                         duration_figure((double)table->window).text);
+    wtri_top_line_printf(line, WTRI_STYLE_FAINT, "  durations of the last %s%s",
+                         duration_figure((double)table->window).text,
+                         table->is_window_partial ? ", in part" : "");
     end_line(page);
 }
 
@@ -166,8 +166,7 @@ static bool put_warning(struct page *page)
     else
         wtri_top_line_printf(line, WTRI_STYLE_WARNING, "~ %.0f%% of the",
                              percent < 99 ? percent : 99);
-    wtri_top_line_printf(line, WTRI_STYLE_WARNING,
-                         " records are missing: rates are estimates, the rest is partial");
+    wtri_top_line_printf(line, WTRI_STYLE_WARNING, " records are missing: rates are estimates");
     end_line(page);
     return true;
 }

@@ -46,6 +46,12 @@ void wtri_top_line_add(struct wtri_top_line *line, enum wtri_top_style style, co
 void wtri_top_line_printf(struct wtri_top_line *line, enum wtri_top_style style, const char *format,
                           ...) WTRI_PRINTF(3, 4);
 
+static inline void wtri_top_line_clear(struct wtri_top_line *line)
+{
+    line->column = 0;
+    line->count = 0;
+}
+
 /* Adds spaces up to the column. */
 void wtri_top_line_pad(struct wtri_top_line *line, enum wtri_top_style style, int column);
 

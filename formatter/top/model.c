@@ -1,5 +1,7 @@
 #include "top/model.h"
 
+#include "common/decode/instance.h"
+
 #include <errno.h>
 #include <stdlib.h>
 
@@ -87,8 +89,9 @@ static void extend(struct wtri_top_model *model, int64_t newest)
 static void move_to(struct wtri_top_model *model, int64_t time)
 {
     if (!model->has_epoch)
-        model->time = model->epoch = model->current_start = time;
+        model->time = model->epoch = model->start = model->current_start = time;
     model->has_epoch = true;
+    model->start = time < model->start ? time : model->start;
     const int64_t interval = wtri_top_interval_at(model, time);
     if (interval == model->current)
         return;
@@ -108,10 +111,28 @@ void wtri_top_model_advance(struct wtri_top_model *model, int64_t time)
     model->time = time;
 }
 
+/* From the interval of `start` up to the current one. */
+static void mark_partial(struct wtri_top_model *model, int64_t start)
+{
+    const int64_t first = wtri_top_interval_at(model, start);
+    for (int64_t interval = model->current; is_kept(model, interval); interval--) {
+        model->intervals[wtri_top_slot(interval)].is_partial = true;
+        if (interval <= first)
+            break;
+    }
+}
+
+void wtri_top_model_skip(struct wtri_top_model *model, int64_t start, int64_t end)
+{
+    wtri_top_model_advance(model, end);
+    mark_partial(model, start);
+}
+
 void wtri_top_model_set_back(struct wtri_top_model *model, int64_t time)
 {
     const uint64_t step = (uint64_t)model->time - (uint64_t)time;
     model->epoch = (int64_t)((uint64_t)model->epoch - step);
+    model->start = (int64_t)((uint64_t)model->start - step);
     model->current_start = (int64_t)((uint64_t)model->current_start - step);
     model->time = time;
     model->whole_until = INT64_MIN;
@@ -201,16 +222,14 @@ static void count_loss(struct wtri_top_model *model, const struct wtri_step *ste
     if (length > (int64_t)model->interval)
         missing *= (double)difference(step->time, model->current_start) / (double)length;
     model->lost += step->record->lost;
+    if (wtri_local_stream(step->record->thread) == 0)
+        model->stray_loss = step->time;
     if (thread)
         thread->missing += missing;
-    if (step->time <= model->engine.start || !is_kept(model, model->current))
+    if (step->time <= model->start || !is_kept(model, model->current))
         return; /* it is before all that is shown */
     model->intervals[wtri_top_slot(model->current)].missing += missing;
-    const int64_t first = wtri_top_interval_at(model, start);
-    int64_t interval = model->current;
-    do
-        model->intervals[wtri_top_slot(interval)].is_partial = true;
-    while (--interval >= first && is_kept(model, interval));
+    mark_partial(model, start);
 }
 
 /* A stream's `user` says that it has had a record. */
@@ -245,7 +264,8 @@ static void start_engine(struct wtri_top_model *model)
 
 void wtri_top_model_init(struct wtri_top_model *model, uint64_t interval)
 {
-    *model = (struct wtri_top_model){.interval = interval, .whole_until = INT64_MIN};
+    *model = (struct wtri_top_model){
+        .interval = interval, .stray_loss = INT64_MIN, .whole_until = INT64_MIN};
     start_engine(model);
 }
 

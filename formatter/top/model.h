@@ -45,10 +45,12 @@ struct wtri_top_model {
     struct wtri_spans engine;
     struct wtri_table rows; /* of wtri_top_history */
     struct wtri_top_interval intervals[WTRI_TOP_HISTORY];
-    uint64_t lost; /* the sum of all loss notices */
+    uint64_t lost;      /* the sum of all loss notices */
+    int64_t stray_loss; /* the time of the latest that names no thread */
 
     bool has_epoch;
     int64_t epoch;
+    int64_t start;       /* the earliest time that it knows of */
     int64_t time;        /* records are complete up to here */
     int64_t whole_until; /* a feed may set it: no later loss notice is of records before this */
     int64_t newest;      /* the number of the latest interval that is kept */
@@ -67,6 +69,9 @@ void wtri_top_model_advance(struct wtri_top_model *model, int64_t time);
 
 /* The wall clock was set back to `time`. The intervals go on from there. */
 void wtri_top_model_set_back(struct wtri_top_model *model, int64_t time);
+
+/* As wtri_top_model_advance, over a gap in which an unknown number of records are missing. */
+void wtri_top_model_skip(struct wtri_top_model *model, int64_t start, int64_t end);
 
 /* Adds the estimates for the current interval. No record of it should follow. */
 void wtri_top_model_settle(struct wtri_top_model *model);

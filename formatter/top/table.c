@@ -45,11 +45,10 @@ static void sum_up_intervals(struct wtri_top_table *table, const struct wtri_top
                        (period.first >= 0 || (table->status.reads_rings && !table->is_partial));
     table->records_rate = table->has_rates ? (records + missing) / period.seconds : 0;
     table->missing_share = missing > 0 ? missing / (records + missing) : 0;
-    for (int64_t number = model->newest - WTRI_TOP_WINDOW; number <= model->newest; number++)
-        table->is_window_partial |= model->intervals[wtri_top_slot(number)].is_partial;
-    table->window = WTRI_TOP_WINDOW * model->interval;
-    if (!table->status.reads_rings)
-        table->window = wtri_min(table->window, time_since(model->epoch, model->time));
+    for (int64_t age = 0; age <= WTRI_TOP_WINDOW && age <= model->newest; age++)
+        table->is_window_partial |= model->intervals[wtri_top_slot(model->newest - age)].is_partial;
+    table->window =
+        wtri_min(WTRI_TOP_WINDOW * model->interval, time_since(model->start, model->time));
 }
 
 /* Returns false if out of memory. */
@@ -174,11 +173,16 @@ static bool consider_tracks(struct selection *selection, const struct wtri_track
     return true;
 }
 
+/*
+ * A loss that names no thread may hold the last exits of any that has been silent since. A feed of
+ * rings knows which threads those are, and has made the engine forget them.
+ */
 static void copy_open_span(struct wtri_top_open_span *open, const struct candidate *candidate,
-                           int64_t time)
+                           const struct wtri_top_table *table, const struct wtri_top_model *model)
 {
     const struct wtri_span *const span = candidate->span;
-    open->age = time_since(span->entry.time, time);
+    open->age = time_since(span->entry.time, table->time);
+    open->is_uncertain = !table->status.reads_rings && model->stray_loss > candidate->track->time;
     open->tid = span->entry.thread->tid;
     (void)snprintf(open->thread, sizeof open->thread, "%s", wtri_thread_name(span->entry.thread));
     (void)snprintf(open->name, sizeof open->name, "%s", span->info->display->title);
@@ -196,7 +200,7 @@ static bool take_open_spans(struct wtri_top_table *table, const struct wtri_top_
                           (table->open = calloc(heap->count + 1, sizeof *table->open)) != NULL;
     table->open_total = selection.total;
     for (table->open_count = is_whole ? heap->count : 0; is_whole && heap->count > 0;) {
-        copy_open_span(&table->open[heap->count - 1], wtri_min_heap_top(heap), table->time);
+        copy_open_span(&table->open[heap->count - 1], wtri_min_heap_top(heap), table, model);
         wtri_min_heap_pop(heap, is_older);
     }
     wtri_buffer_free(&heap->storage, &wtri_libc_allocator);

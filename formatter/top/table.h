@@ -34,7 +34,6 @@ struct wtri_top_row {
 
 struct wtri_top_open_span {
     uint64_t age, tid;
-    uint64_t number;   /* orders those of one age */
     bool is_uncertain; /* its exit may have been lost */
     char thread[WTRI_TOP_TEXT_SIZE], name[WTRI_TOP_TEXT_SIZE], arguments[WTRI_TOP_TEXT_SIZE];
     size_t arguments_size; /* they may hold a NUL */

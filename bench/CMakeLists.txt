@@ -6,7 +6,7 @@ target_include_directories(bench-measure PUBLIC .)
 target_link_libraries(bench-measure PUBLIC wraptrace::wraptrace wraptrace::reader wtr_jemalloc
     Threads::Threads ${CMAKE_DL_LIBS})
 
-add_executable(bench bench.c compressing.c reading.c scaling.c spans.c standing.c
+add_executable(bench bench.c compressing.c reading.c scaling.c spans.c standing.c top.c
     trc_writer.c writing.c)
 target_link_libraries(bench PRIVATE bench-measure)
 

@@ -85,6 +85,11 @@ static void spans(void)
     bench_spans(command, trace);
 }
 
+static void top(void)
+{
+    bench_top(command, trace);
+}
+
 static void omr(void)
 {
     bench_omr(command, scratch);
@@ -114,6 +119,7 @@ static const struct part {
     {"monotonic", monotonic},
     {"triggers", beside_triggers},
     {"subscriber", bench_subscriber},
+    {"top", top},
     {"compress", compressing},
     {"reading", reading},
     {"slicing", slicing},

@@ -23,6 +23,7 @@ void write_trc(const char *path, const char *dat_path, size_t count);
 void bench_omr(const char *command, const char *directory);
 void bench_slicing(const char *command, const char *path);
 void bench_spans(const char *command, const char *path);
+void bench_top(const char *command, const char *path);
 void bench_reading(const char *command, const char *path, size_t count);
 void bench_scaling(const char *command, const char *path);
 void bench_idle(const char *path);

@@ -8,7 +8,6 @@
 #include <errno.h>
 #include <locale.h>
 #include <poll.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define INTERVAL_MIN (10 * WTRI_MILLISECOND)
@@ -186,17 +185,6 @@ static enum status explain(const struct top *top, int error)
                                          : complain("%s", wtr_reader_error_message());
 }
 
-/* `wraptrace record -- COMMAND &` gives a pid that would be waited on for ever. */
-static bool is_this_program(const struct ctl_target *target)
-{
-    char path[sizeof target->directory + sizeof "/exe"];
-    struct stat own;
-    struct stat other;
-    (void)snprintf(path, sizeof path, "%s/exe", target->directory);
-    return stat("/proc/self/exe", &own) == 0 && stat(path, &other) == 0 &&
-           own.st_dev == other.st_dev && own.st_ino == other.st_ino;
-}
-
 static enum status open_feed(struct top *top)
 {
     struct ctl_target target;
@@ -211,7 +199,8 @@ static enum status open_feed(struct top *top)
     const int error = wtri_process_feed_open(target.directory, target.pid, &top->model, &top->feed);
     if (error)
         return complain_of_process(target.pid, error);
-    if (!is_this_program(&target))
+    /* `wraptrace record -- COMMAND &` gives a pid that would be waited on for ever. */
+    if (strcmp(top->feed->status.process, "wraptrace") != 0)
         return STATUS_FINE;
     top->feed->close(top->feed);
     return complain("process %u is wraptrace itself; name the command that it records, or its file",

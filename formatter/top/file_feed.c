@@ -15,6 +15,7 @@
 /* An output's thread polls, so its file is this far behind at most, unless it is stalled. */
 #define WRITE_DELAY (250 * WTRI_MILLISECOND)
 #define POLL_INTERVAL (40 * WTRI_MILLISECOND)
+#define LAG_INTERVAL (2 * WTRI_SECOND)
 
 enum {
     RECORDS_IN_A_LOOK = 1 << 20
@@ -28,8 +29,9 @@ struct file_feed {
     uint64_t damage;                  /* the reader's count, when it was last looked at */
     const struct wtri_origin *origin; /* of the reader's latest record, or NULL */
     bool has_records;
-    int64_t latest;   /* the time of the latest record */
-    uint64_t arrival; /* the wall time at which that was read */
+    int64_t latest;            /* the time of the latest record */
+    uint64_t arrival;          /* the wall time at which that was read */
+    uint64_t lag, lag_checked; /* how far behind it was, and when */
     bool is_in_gap;
     int64_t gap_end; /* records are passed over up to this time */
 };
@@ -138,6 +140,18 @@ static void pass_time(struct file_feed *self, uint64_t now)
         wtri_top_model_advance(self->feed.model, (int64_t)(time - WRITE_DELAY));
 }
 
+/* A writer may be faster than the reader for good, and the present is then not waited for. */
+static bool is_losing_ground(struct file_feed *self, uint64_t now)
+{
+    const uint64_t lag = now - (uint64_t)self->latest;
+    if (now - self->lag_checked < LAG_INTERVAL)
+        return false;
+    const bool has_grown = self->lag_checked != 0 && lag >= self->lag;
+    self->lag_checked = now;
+    self->lag = lag;
+    return has_grown && self->feed.status.was_live;
+}
+
 static int look(struct wtri_feed *feed)
 {
     struct file_feed *const self = (struct file_feed *)feed;
@@ -151,10 +165,8 @@ static int look(struct wtri_feed *feed)
         status->end = find_end(self->origin);
     } else if (result > 0) {
         status->progress = wtri_reader_progress(self->reader);
-        /* A writer may be faster than the reader for good, so the present is not waited for. */
-        const bool is_recent = status->was_live && now - (uint64_t)self->latest < 5 * WTRI_SECOND;
-        status->state =
-            is_recent || status->state == WTRI_FEED_LIVE ? WTRI_FEED_LIVE : WTRI_FEED_BEHIND;
+        if (status->state != WTRI_FEED_LIVE)
+            status->state = is_losing_ground(self, now) ? WTRI_FEED_LIVE : WTRI_FEED_BEHIND;
     } else if (result != -EAGAIN) {
         return result;
     } else if (self->has_records) {

@@ -9,6 +9,9 @@
 enum {
     FIGURE_WIDTH = WTRI_DURATION_WIDTH,
     GAP = 2,
+    ROOMY_WIDTH = 120,
+    ROOMY_HEIGHT = 26,
+    INDENT_MAX = 8,
     NAME_WIDTH_MIN = 16,
     TREND_WIDTH_MIN = 10,
     PLAIN_TREND_WIDTH = 20,
@@ -133,8 +136,9 @@ static void put_title(struct page *page)
 
 static void add_loss(struct page *page, uint64_t count, const char *what)
 {
-    wtri_top_line_printf(&page->line, count > 0 ? WTRI_STYLE_WARNING : WTRI_STYLE_PLAIN,
-                         "  %" PRIu64, count);
+    wtri_top_line_printf(&page->line, WTRI_STYLE_FAINT, ", ");
+    wtri_top_line_printf(&page->line, count > 0 ? WTRI_STYLE_WARNING : WTRI_STYLE_PLAIN, "%" PRIu64,
+                         count);
     wtri_top_line_printf(&page->line, WTRI_STYLE_FAINT, " %s", what);
 }
 
@@ -148,9 +152,9 @@ static void put_summary(struct page *page)
     add_loss(page, table->status.lost, "lost");
     if (table->status.reads_rings)
         add_loss(page, table->status.missed, "missed by top");
-    wtri_top_line_printf(line, WTRI_STYLE_FAINT, "  durations of the last %s%s",
+    wtri_top_line_printf(line, WTRI_STYLE_FAINT, "; durations of the last %s%s",
                          duration_figure((double)table->window).text,
-                         table->is_window_partial ? ", in part" : "");
+                         table->is_window_partial ? ", with gaps" : "");
     end_line(page);
 }
 
@@ -191,23 +195,24 @@ static void choose_columns(struct page *page)
     const struct wtri_top_table *const table = page->table;
     const enum wtri_top_sort sort = page->view->sort;
     int longest = NAME_WIDTH_MIN;
-    int count_width = FIGURE_WIDTH;
+    const int figure_width = FIGURE_WIDTH + (page->line.width >= ROOMY_WIDTH);
+    int count_width = figure_width;
     for (const struct wtri_top_row *row = table->rows; row < table->rows + table->row_count;
          row++) {
         longest = most(longest, wtri_top_width(row->name, strlen(row->name)));
         count_width =
             most(count_width, GAP + (int)strlen(row_figure(table, row, WTRI_SORT_COUNT).text));
     }
-    const int wanted = least(longest, most(NAME_WIDTH_MIN, page->line.width / 3));
+    const int wanted = least(longest, most(NAME_WIDTH_MIN, page->line.width * 3 / 8));
     int room = page->line.width;
     if (sort < WTRI_SORT_NAME)
-        room -= page->widths[sort] = sort == WTRI_SORT_COUNT ? count_width : FIGURE_WIDTH;
+        room -= page->widths[sort] = sort == WTRI_SORT_COUNT ? count_width : figure_width;
     for (size_t i = 0; i < WTRI_COUNT(by_need); i++) {
         const enum wtri_top_sort column = by_need[i];
         int *const width = column == WTRI_SORTS ? &page->trend_width : &page->widths[column];
         const int needed = column == WTRI_SORTS        ? GAP + TREND_WIDTH_MIN
                            : column == WTRI_SORT_COUNT ? count_width
-                                                       : FIGURE_WIDTH;
+                                                       : figure_width;
         if (*width == 0 && room - needed >= wanted)
             room -= *width = needed;
     }
@@ -260,10 +265,10 @@ static void put_row_heading(struct page *page)
 /* Each row has its own scale, from 0. The latest interval is on the right. */
 static void add_trend(struct page *page, const double *values)
 {
-    /* Without the full block, which would join the row above. */
+    /* Without the highest blocks, which would join the row above. */
     static const char *const blocks[] = {" ",      "\u2581", "\u2582", "\u2583",
-                                         "\u2584", "\u2585", "\u2586", "\u2587"};
-    static const char *const plain[WTRI_COUNT(blocks)] = {" ", "_", ".", ":", "-", "=", "*", "#"};
+                                         "\u2584", "\u2585", "\u2586"};
+    static const char *const plain[WTRI_COUNT(blocks)] = {" ", "_", ".", "-", "=", "*", "#"};
     const char *const *const levels = wtri_top_has_unicode() ? blocks : plain;
     const double steps = (double)(WTRI_COUNT(blocks) - 2);
     double highest = 0;
@@ -279,7 +284,8 @@ static void put_row(struct page *page, const struct wtri_top_row *row)
 {
     const bool is_idle = !row->has_durations && row->figures[WTRI_SORT_RATE] == 0;
     const enum wtri_top_style style = is_idle ? WTRI_STYLE_FAINT : WTRI_STYLE_PLAIN;
-    add_text(page, style, row->name, page->name_width);
+    wtri_top_line_add_name(&page->line, style, row->name, page->name_width);
+    wtri_top_line_pad(&page->line, style, page->name_width);
     for (unsigned column = 0; column < WTRI_SORT_NAME; column++)
         if (page->widths[column] > 0)
             wtri_top_line_printf(
@@ -324,25 +330,41 @@ static void put_open_span(struct page *page, const struct wtri_top_open_span *op
         add_text(page, WTRI_STYLE_PLAIN, *open->thread ? open->thread : "-", thread_width);
         wtri_top_line_printf(line, WTRI_STYLE_PLAIN, " ");
     }
-    wtri_top_line_printf(line, WTRI_STYLE_PLAIN, " %s", open->name);
+    wtri_top_line_pad(line, WTRI_STYLE_PLAIN, line->column + 1 + least(open->depth, INDENT_MAX));
+    wtri_top_line_add_name(line, WTRI_STYLE_PLAIN, open->name, line->width);
     wtri_top_line_pad(line, WTRI_STYLE_PLAIN, line->column + 1);
     wtri_top_line_add(line, WTRI_STYLE_FAINT, open->arguments, open->arguments_size, line->width);
     end_line(page);
+}
+
+/*
+ * The outermost span of a nest says what is being done, and the innermost where it is stuck. Those
+ * in between get only the lines that are left, so that one deep nest does not hide other threads.
+ */
+static int choose_open_spans(const struct page *page, int lines,
+                             const struct wtri_top_open_span **shown)
+{
+    const struct wtri_top_open_span *const first = page->table->open;
+    const struct wtri_top_open_span *const end = first + page->table->open_count;
+    int spare = lines;
+    int count = 0;
+    for (const struct wtri_top_open_span *open = first; open < end; open++)
+        spare -= !open->is_in_between && open_span_matches(page, open);
+    for (const struct wtri_top_open_span *open = first; open < end && count < lines; open++)
+        if (open_span_matches(page, open) && (!open->is_in_between || spare-- > 0))
+            shown[count++] = open;
+    return count;
 }
 
 static void put_open_spans(struct page *page, int lines)
 {
     const struct wtri_top_table *const table = page->table;
     const struct wtri_top_open_span *shown[WTRI_TOP_OPEN_MAX];
-    int count = 0;
+    const int count = choose_open_spans(page, lines, shown);
     int thread_width = sizeof "THREAD" - 1;
-    for (size_t i = 0; i < table->open_count && count < lines; i++) {
-        const struct wtri_top_open_span *const open = &table->open[i];
-        if (!open_span_matches(page, open))
-            continue;
-        shown[count++] = open;
-        thread_width = most(thread_width, wtri_top_width(open->thread, strlen(open->thread)));
-    }
+    for (int i = 0; i < count; i++)
+        thread_width =
+            most(thread_width, wtri_top_width(shown[i]->thread, strlen(shown[i]->thread)));
     if (!page->is_plain)
         thread_width = least(thread_width, least(THREAD_WIDTH_MAX, page->line.width / 5));
     if (page->line.width < FIGURE_WIDTH + TID_WIDTH + 2 * NAME_WIDTH_MIN)
@@ -364,7 +386,7 @@ void wtri_top_lay_out(struct wtri_top_table *table, struct wtri_top_view *view, 
     struct page page = {table,
                         view,
                         .is_plain = height == 0,
-                        .lines_left = height ? height : INT_MAX,
+                        .lines_left = height ? height - (height >= ROOMY_HEIGHT) : INT_MAX,
                         .line.width = least(width, WTRI_LINE_WIDTH_MAX),
                         .fn = fn,
                         .user = user};

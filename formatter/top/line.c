@@ -88,16 +88,40 @@ static bool add_glyph(struct wtri_top_line *line, enum wtri_top_style style, str
     return true;
 }
 
+static void add_mark(struct wtri_top_line *line, enum wtri_top_style style, wchar_t ascii, int end)
+{
+    add_glyph(line, style, (struct glyph){{wtri_top_has_unicode() ? ELLIPSIS : ascii}, 1}, end);
+}
+
+static int end_of(const struct wtri_top_line *line, int width)
+{
+    return line->column + width < line->width ? line->column + width : line->width;
+}
+
 void wtri_top_line_add(struct wtri_top_line *line, enum wtri_top_style style, const char *bytes,
                        size_t size, int width)
 {
-    const int end = line->column + width < line->width ? line->column + width : line->width;
+    const int end = end_of(line, width);
     const bool is_cut = line->column + wtri_top_width(bytes, size) > end;
     struct scanner scanner = start_scan(bytes, size);
     while (scanner.at < scanner.end && add_glyph(line, style, next_glyph(&scanner), end - is_cut)) {
     }
     if (is_cut)
-        add_glyph(line, style, (struct glyph){{scanner.has_unicode ? ELLIPSIS : '>'}, 1}, end);
+        add_mark(line, style, '>', end);
+}
+
+void wtri_top_line_add_name(struct wtri_top_line *line, enum wtri_top_style style, const char *name,
+                            int width)
+{
+    const int end = end_of(line, width);
+    struct scanner scanner = start_scan(name, strlen(name));
+    int left = wtri_top_width(name, strlen(name));
+    if (line->column + left > end)
+        add_mark(line, style, '<', end);
+    while (line->column + left > end && scanner.at < scanner.end)
+        left -= next_glyph(&scanner).width;
+    while (scanner.at < scanner.end)
+        add_glyph(line, style, next_glyph(&scanner), end);
 }
 
 void wtri_top_line_printf(struct wtri_top_line *line, enum wtri_top_style style, const char *format,

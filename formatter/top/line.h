@@ -43,6 +43,10 @@ int wtri_top_width(const char *bytes, size_t size);
 void wtri_top_line_add(struct wtri_top_line *line, enum wtri_top_style style, const char *bytes,
                        size_t size, int width);
 
+/* As wtri_top_line_add, but it leaves out the start. Long names mostly differ at their ends. */
+void wtri_top_line_add_name(struct wtri_top_line *line, enum wtri_top_style style, const char *name,
+                            int width);
+
 void wtri_top_line_printf(struct wtri_top_line *line, enum wtri_top_style style, const char *format,
                           ...) WTRI_PRINTF(3, 4);
 

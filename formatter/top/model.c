@@ -218,7 +218,7 @@ static void count_loss(struct wtri_top_model *model, const struct wtri_step *ste
     const int64_t previous = step->stream->user.number ? step->stream->time : INT64_MIN;
     const int64_t start = previous > model->whole_until ? previous : model->whole_until;
     const int64_t length = difference(step->time, start);
-    double missing = start == INT64_MIN ? 0 : (double)step->record->lost;
+    double missing = start == INT64_MIN || length < 0 ? 0 : (double)step->record->lost;
     if (length > (int64_t)model->interval)
         missing *= (double)difference(step->time, model->current_start) / (double)length;
     model->lost += step->record->lost;

@@ -46,6 +46,7 @@ static struct copy *add_copy(struct ring_feed *self)
     copy->next = self->copies;
     copy->follower.engine = &self->feed.model->engine;
     copy->follower.origin.index = self->copies_seen++;
+    copy->follower.is_new = self->previous_look != 0;
     return self->copies = copy;
 }
 

@@ -35,7 +35,7 @@ static int note_chunk(struct wtri_ring_follower *follower, const struct wtri_chu
         return -ENOMEM;
     *ring = (struct ring){chunk->thread, follower->looks,
                           chunk->size + (ring->look == follower->looks ? ring->bytes : 0)};
-    if (follower->looks == 0)
+    if (follower->looks == 0 && !follower->is_new)
         return 0;
     const struct wtri_ring_view *const view =
         &wtri_arena_image_ring(&follower->image, chunk->ring)->view;

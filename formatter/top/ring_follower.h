@@ -24,6 +24,7 @@ struct wtri_ring_follower {
     struct wtri_arena_image image; /* its `arena` and `size` */
     struct wtri_spans *engine;
     struct wtri_origin origin; /* its `index` */
+    bool is_new;               /* the arena began while its process was being watched */
 
     struct wtri_block_merge merge;
     struct wtri_map rings;   /* what is known of each, by its id */
@@ -35,7 +36,7 @@ struct wtri_ring_follower {
 
 /* These return 0, -EBADMSG for a damaged header, or another negative errno. */
 
-/* Adds what it finds to `traffic`. What was overwritten before the first look is not missed. */
+/* Adds what it finds to `traffic`. What was overwritten before the watch is not missed. */
 int wtri_ring_follower_look(struct wtri_ring_follower *follower, struct wtri_ring_traffic *traffic);
 
 /* Gives the records that it still holds. */

@@ -6,6 +6,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+enum {
+    NEST_END = 16 /* so many spans are taken from each end of a deep nest */
+};
+
 /* The intervals that the rates are for. */
 struct period {
     int64_t first, last;
@@ -126,6 +130,7 @@ static bool take_rows(struct wtri_top_table *table, const struct wtri_top_model 
 struct candidate {
     const struct wtri_span *span;
     const struct wtri_track *track;
+    uint32_t depth;
 };
 
 static bool is_older(const void *first, const void *second)
@@ -146,6 +151,8 @@ static bool consider(struct selection *selection, struct candidate candidate)
 {
     struct wtri_min_heap *const heap = &selection->heap;
     selection->total++;
+    if (candidate.depth >= NEST_END && candidate.track->depth - candidate.depth > NEST_END)
+        return true;
     if (heap->count < WTRI_TOP_OPEN_MAX) {
         selection->candidates[heap->count] = candidate;
         return wtri_min_heap_push(heap, &selection->candidates[heap->count], is_older);
@@ -165,9 +172,10 @@ static bool consider_tracks(struct selection *selection, const struct wtri_track
          track = wtri_table_next(track)) {
         if (track->is_task && track->losses != track->process->losses)
             continue;
-        for (const struct wtri_span *span = track->innermost; span; span = span->outer)
+        uint32_t depth = track->depth - 1;
+        for (const struct wtri_span *span = track->innermost; span; span = span->outer, depth--)
             if (!wtri_span_is_off_cpu(span) &&
-                !consider(selection, (struct candidate){span, track}))
+                !consider(selection, (struct candidate){span, track, depth}))
                 return false;
     }
     return true;
@@ -183,6 +191,8 @@ static void copy_open_span(struct wtri_top_open_span *open, const struct candida
     const struct wtri_span *const span = candidate->span;
     open->age = time_since(span->entry.time, table->time);
     open->is_uncertain = !table->status.reads_rings && model->stray_loss > candidate->track->time;
+    open->depth = (int)candidate->depth;
+    open->is_in_between = span->outer && span != candidate->track->innermost;
     open->tid = span->entry.thread->tid;
     (void)snprintf(open->thread, sizeof open->thread, "%s", wtri_thread_name(span->entry.thread));
     (void)snprintf(open->name, sizeof open->name, "%s", span->info->display->title);
@@ -229,16 +239,21 @@ struct order {
     bool is_reversed;
 };
 
-static int compare_rows(const void *first, const void *second, void *user)
+static int compare_by(const struct wtri_top_row *a, const struct wtri_top_row *b,
+                      enum wtri_top_sort sort)
 {
-    const struct wtri_top_row *const a = first;
-    const struct wtri_top_row *const b = second;
+    if (sort == WTRI_SORT_NAME)
+        return strcmp(a->name, b->name);
+    return (a->figures[sort] < b->figures[sort]) - (a->figures[sort] > b->figures[sort]);
+}
+
+static int compare_rows(const void *a, const void *b, void *user)
+{
     const struct order *const order = user;
-    const enum wtri_top_sort sort = order->sort;
-    const int result = sort == WTRI_SORT_NAME ? strcmp(a->name, b->name)
-                                              : (a->figures[sort] < b->figures[sort]) -
-                                                    (a->figures[sort] > b->figures[sort]);
-    return result == 0 ? strcmp(a->name, b->name) : order->is_reversed ? -result : result;
+    int result = compare_by(a, b, order->sort);
+    result = result ? result : compare_by(a, b, WTRI_SORT_TIME);
+    result = result ? result : compare_by(a, b, WTRI_SORT_NAME);
+    return order->is_reversed ? -result : result;
 }
 
 void wtri_top_table_sort(struct wtri_top_table *table, enum wtri_top_sort sort, bool is_reversed)

@@ -34,7 +34,9 @@ struct wtri_top_row {
 
 struct wtri_top_open_span {
     uint64_t age, tid;
-    bool is_uncertain; /* its exit may have been lost */
+    int depth;
+    bool is_in_between; /* neither the outermost nor the innermost on its track */
+    bool is_uncertain;  /* its exit may have been lost */
     char thread[WTRI_TOP_TEXT_SIZE], name[WTRI_TOP_TEXT_SIZE], arguments[WTRI_TOP_TEXT_SIZE];
     size_t arguments_size; /* they may hold a NUL */
 };

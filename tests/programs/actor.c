@@ -1,7 +1,8 @@
 /*
- * actor WORD...: begins and ends spans as it is told, by its arguments and then by each line of its
- * input. It prints "start", "ready" after the arguments, and "done" after each line.
+ * actor WORD...: begins and ends spans as it is told, by its arguments and then by each word of its
+ * input. It prints "start" and "ready" around the arguments, as support/service.h expects.
  */
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -62,15 +63,38 @@ static void *hang(void *text)
     return NULL;
 }
 
+/* One span of each of as many kinds. */
+static void vary(long count)
+{
+    for (long i = 0; i < 2 * count; i++) {
+        char name[32];
+        wtr_tracepoint *tracepoint;
+        (void)snprintf(name, sizeof name, "kind%ld", i / 2);
+        if (wtr_tracepoint_register(
+                &(wtr_definition){sizeof(wtr_definition), "many", name, "",
+                                  .kind = i % 2 ? WTR_KIND_EXIT : WTR_KIND_ENTRY},
+                &tracepoint) != 0)
+            abort();
+        wtr_emit(NULL, tracepoint);
+    }
+}
+
+static void load_code(void)
+{
+    wtr_code *code;
+    if (wtr_code_register("jit", 0, &code) != 0)
+        abort();
+    wtr_code_load(code, 0x1000, 1, "compiled", "\x90");
+}
+
 static atomic_bool is_released;
 
 static void *hold(void *unused)
 {
-    free(unused);
     WTR_SCOPE(app, held, "");
     while (!is_released)
         usleep(1000);
-    return NULL;
+    return unused;
 }
 
 static void obey(const char *word)
@@ -80,9 +104,6 @@ static void obey(const char *word)
     const long number = strtol(value, NULL, 10);
     if (strncmp(word, "serve=", 6) == 0) {
         serve(number);
-    } else if (strncmp(word, "nap=", 4) == 0) {
-        WTR_SCOPE(app, nap, "");
-        usleep((unsigned)number * 1000);
     } else if (strncmp(word, "hang=", 5) == 0) {
         start(hang, value);
     } else if (strncmp(word, "churn=", 6) == 0) {
@@ -101,15 +122,22 @@ static void obey(const char *word)
     } else if (strcmp(word, "release") == 0) {
         is_released = 1;
         pthread_join(holder, NULL);
+    } else if (strncmp(word, "vary=", 5) == 0) {
+        vary(number);
+    } else if (strcmp(word, "code") == 0) {
+        load_code();
     } else if (strcmp(word, "flood") == 0) {
         start(serve_forever, NULL);
-    } else if (strcmp(word, "flush") == 0) {
-        wtr_flush();
+    } else if (strcmp(word, "answer") == 0) {
+        close(creat("answer", 0600));
+    } else if (strcmp(word, "exit") == 0) {
+        exit(0);
     } else if (strcmp(word, "startup") == 0) {
         wtr_startup(&(wtr_config){.size = sizeof(wtr_config)});
     } else if (strcmp(word, "shutdown") == 0) {
         wtr_shutdown();
     } else if (strncmp(word, "exec=", 5) == 0) {
+        dup2(open("/dev/null", O_WRONLY), STDOUT_FILENO);
         execlp("actor", "actor", value, NULL);
         abort();
     } else {
@@ -125,9 +153,6 @@ int main(int argc, char **argv)
         obey(argv[i]);
     say("ready");
     for (char word[256]; scanf("%255s", word) == 1;)
-        if (strcmp(word, "say") == 0)
-            say("done");
-        else
-            obey(word);
+        obey(word);
     return 0;
 }

@@ -57,7 +57,7 @@ static void assert_completes(const char *shell_name)
         {"ex", "explain,export"},
         {"explain ", ""},
         {"explain app.request ap", "app.wtr"},
-        {"help t", "tail,threads"},
+        {"help t", "tail,threads,top"},
         {"wrong ", ""},
         {"format ", "a b.wtr,app.wtr,root"},
         {"format app.wtr --json app.wtr ap", "app.wtr"},
@@ -70,6 +70,7 @@ static void assert_completes(const char *shell_name)
         {"analyze --select a:b=c --since=1:2 -j 2 --json v", "view"},
         {"analyze view ap", "app.wtr"},
         {"analyze view --sysroot ", "root"},
+        {"top -d 1s ap", "app.wtr"},
         {"gen -o ", "root"},
         {"ctl 1 ", "flush,list,set,snap,status"},
         {"ctl 1 snap ap", "app.wtr"},
@@ -84,8 +85,9 @@ static void assert_completes(const char *shell_name)
     assert_offers_what_is_taken(shell_name);
     for (size_t i = 0; i < COUNT(cases); i++)
         assert_offers(shell_name, cases[i][0], cases[i][1]);
-    assert_contains(text_of(",%s,", offers(shell_name, text_of("ctl %d", getpid() / 10))),
-                    text_of(",%d,", getpid()));
+    for (const char *const *verb = (const char *const[]){"ctl", "top", NULL}; *verb; verb++)
+        assert_contains(text_of(",%s,", offers(shell_name, text_of("%s %d", *verb, getpid() / 10))),
+                        text_of(",%d,", getpid()));
 }
 
 static void assert_hands_over_to_the_recorded_command(const char *shell_name)

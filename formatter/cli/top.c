@@ -19,7 +19,7 @@ enum {
 };
 
 struct top {
-    const char *operand;
+    char *operand;
     bool is_pid;
     uint64_t tables_left;
     bool is_counted; /* --count was given */
@@ -220,7 +220,7 @@ static enum status parse_interval(const char *text, uint64_t *interval)
 
 static enum status run(const struct arguments *arguments)
 {
-    const char *const operand = arguments->operands[0];
+    char *const operand = arguments->operands[0];
     const char *const *const flags = arguments->flags;
     struct top top = {operand, *operand && !operand[strspn(operand, "0123456789")],
                       .tables_left = UINT64_MAX};

@@ -24,7 +24,7 @@ static void choose_path(struct top_snap *snap, uint32_t pid)
 }
 
 /* Returns 0 or an errno. In a group of its own, the child outlives Ctrl-C and Ctrl-Z. */
-static int spawn(struct top_snap *snap, const char *const *words)
+static int spawn(struct top_snap *snap, char *const *words)
 {
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
@@ -34,8 +34,8 @@ static int spawn(struct top_snap *snap, const char *const *words)
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, snap->messages, STDERR_FILENO);
-    const int error = posix_spawn(&snap->child, "/proc/self/exe", &actions, &attributes,
-                                  (char *const *)(uintptr_t)words, environ);
+    const int error =
+        posix_spawn(&snap->child, "/proc/self/exe", &actions, &attributes, words, environ);
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
     if (error)
@@ -50,8 +50,7 @@ static bool is_pipe(const char *path)
 }
 
 /* Of rings it takes all, and of a trace the part that the durations are for. */
-void top_snap_start(struct top_snap *snap, const char *operand, bool is_pid,
-                    const struct wtri_feed *feed)
+void top_snap_start(struct top_snap *snap, char *operand, bool is_pid, const struct wtri_feed *feed)
 {
     char since[32];
     if (snap->child)
@@ -63,7 +62,7 @@ void top_snap_start(struct top_snap *snap, const char *operand, bool is_pid,
     choose_path(snap, feed->status.pid);
     (void)snprintf(since, sizeof since, "--since=-%" PRIu64 "ns",
                    (WTRI_TOP_WINDOW + 1) * feed->model->interval);
-    const char *words[9] = {"wraptrace", is_pid ? "snap" : "export", "-o", snap->path};
+    char *words[9] = {"wraptrace", is_pid ? "snap" : "export", "-o", snap->path};
     size_t count = 4;
     if (!is_pid)
         words[count++] = "--to=wtr";

@@ -18,7 +18,7 @@ struct top_snap {
 };
 
 /* `operand` is what `top` was given. It does nothing while a snap is being written. */
-void top_snap_start(struct top_snap *snap, const char *operand, bool is_pid,
+void top_snap_start(struct top_snap *snap, char *operand, bool is_pid,
                     const struct wtri_feed *feed);
 
 /* Returns whether a child has ended since the last call. */

@@ -270,12 +270,13 @@ static void add_trend(struct page *page, const double *values)
                                          "\u2584", "\u2585", "\u2586"};
     static const char *const plain[WTRI_COUNT(blocks)] = {" ", "_", ".", "-", "=", "*", "#"};
     const char *const *const levels = wtri_top_has_unicode() ? blocks : plain;
-    const double steps = (double)(WTRI_COUNT(blocks) - 2);
+    const size_t steps = WTRI_COUNT(blocks) - 2;
     double highest = 0;
     for (int age = 0; age < page->trend_width; age++)
         highest = values[age] > highest ? values[age] : highest;
     for (int age = page->trend_width - 1; age >= 0; age--) {
-        const size_t level = values[age] > 0 ? (size_t)(1.5 + steps * values[age] / highest) : 0;
+        const size_t level =
+            values[age] > 0 ? (size_t)(1.5 + (double)steps * values[age] / highest) : 0;
         add_text(page, WTRI_STYLE_TREND, levels[level], 1);
     }
 }

@@ -38,9 +38,9 @@ static void choose_styles(struct wtri_top_screen *screen)
         short colour, basic_colour; /* 0 for none */
     } table[WTRI_STYLES] = {
         [WTRI_STYLE_FAINT] = {A_NORMAL, A_DIM, 244, 0},
-        [WTRI_STYLE_STRONG] = {A_BOLD},
+        [WTRI_STYLE_STRONG] = {.attributes = A_BOLD},
         [WTRI_STYLE_HEADING] = {A_UNDERLINE, A_NORMAL, 244, 0},
-        [WTRI_STYLE_SORTED] = {A_UNDERLINE | A_BOLD},
+        [WTRI_STYLE_SORTED] = {.attributes = A_UNDERLINE | A_BOLD},
         [WTRI_STYLE_TREND] = {A_NORMAL, A_NORMAL, 32, COLOR_CYAN},
         [WTRI_STYLE_WARNING] = {A_NORMAL, A_BOLD, 166, COLOR_RED},
         [WTRI_STYLE_KEY] = {A_BOLD, A_NORMAL, 32, COLOR_CYAN},

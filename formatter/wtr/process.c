@@ -108,9 +108,9 @@ static int read_ring(const struct wtri_remote_memory *memory, uint64_t address, 
         uint64_t got = 0;
         while (got < wanted && fetch_buffer(&copy, current - got, got == 0))
             got++;
-        struct wtri_slot *const stale = wtri_ring_slot(&copy.view, known);
-        if (got < wanted && stale->sequence == known)
-            stale->sequence = 0; /* or its reader would wait for the rest of it */
+        /* Or the copy's reader would wait for the rest of a buffer that is gone. */
+        if (got < wanted && wtri_ring_slot(&copy.view, known)->sequence == known)
+            wtri_ring_slot(&copy.view, known)->sequence = 0;
         if (copy.error || 2 * got >= wanted || tries >= (got ? TRIES_FOR_MOST : TRIES_FOR_ANY))
             return copy.error;
         memset(ring + 1, 0, count * sizeof(struct wtri_slot));

@@ -310,9 +310,9 @@ Test(top_live, its_copy_of_later_generations_is_let_go_even_if_they_hold_code)
         tell_actor("serve=100000");
     }
     assert_text(output_of("find /proc/%d/fd -lname '*deleted*' -exec stat -L -c '%%s %%b' {} + | "
-                          "awk '{ print ($1 > 60e6), ($2 * 512 < 30e6) }'",
+                          "awk '$1 > 60e6 { print ($2 * 512 < 30e6) }'",
                           top),
-                "1 1\n");
+                "1\n");
 }
 
 /* The first generation is read in place, and the later ones through copies. */

@@ -246,6 +246,13 @@ Test(top_screen, so_does_ctrl_z_and_fg_brings_it_back)
     assert_text(terminal_state(), before);
 }
 
+static void assert_left(const char *state, int status, const char *pattern)
+{
+    assert_count(await_prompt(), status);
+    assert_match(screen(), pattern);
+    assert_text(terminal_state(), state);
+}
+
 Test(top_screen, so_do_the_end_of_the_process_and_of_the_count_and_the_last_table_stays)
 {
     const char *const before = open_terminal();
@@ -256,9 +263,7 @@ Test(top_screen, so_do_the_end_of_the_process_and_of_the_count_and_the_last_tabl
     run_top("", text_of("%d", actor));
     await_screen("^app.request");
     send_to_actor("exit");
-    assert_count(await_prompt(), 0);
-    assert_match(screen(), "^actor  pid [0-9]+  has ended (.*\n)*app.request ");
-    assert_text(terminal_state(), before);
+    assert_left(before, 0, "^actor  pid [0-9]+  has ended (.*\n)*app.request ");
 }
 
 Test(top_screen, so_does_an_error_whose_message_comes_afterwards)
@@ -269,9 +274,7 @@ Test(top_screen, so_does_an_error_whose_message_comes_afterwards)
     run_top("", "live.wtr");
     await_screen("^app.request");
     output_of("exec 3<>live.wtr; rm live.wtr; cat t.wtr >&3");
-    assert_count(await_prompt(), 2);
-    assert_match(screen(), "^wraptrace: live.wtr: No such file or directory$");
-    assert_text(terminal_state(), before);
+    assert_left(before, 2, "^wraptrace: live.wtr: No such file or directory$");
 }
 
 Test(top_screen, a_pipe_is_its_input_and_a_terminal_that_cannot_be_drawn_on_gets_plain_tables)

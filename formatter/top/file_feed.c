@@ -28,6 +28,7 @@ struct file_feed {
     wtr_reader *reader;               /* NULL while it has to be opened again */
     uint64_t damage;                  /* the reader's count, when it was last looked at */
     const struct wtri_origin *origin; /* of the reader's latest record, or NULL */
+    bool had_writer;                  /* when the reader was opened */
     bool has_records;
     int64_t latest;            /* the time of the latest record */
     uint64_t arrival;          /* the wall time at which that was read */
@@ -42,12 +43,13 @@ static int open_reader(struct file_feed *self)
     if (error)
         return error;
     struct wtri_input *input;
+    self->had_writer = false;
     for (size_t i = 0; (input = wtri_reader_input(self->reader, i)); i++) {
         wtri_trace_read_once(input);
         wtri_feed_name_process(&self->feed, &input->origin.header);
-        self->feed.status.was_live |=
-            wtri_source_last_file(&input->origin.file->source)->had_writer;
+        self->had_writer |= wtri_source_last_file(&input->origin.file->source)->had_writer;
     }
+    self->feed.status.was_live |= self->had_writer;
     self->damage = wtr_reader_damage(self->reader);
     return 0;
 }
@@ -98,6 +100,20 @@ static int add_records(struct file_feed *self, const wtr_record *records, size_t
     return error;
 }
 
+/*
+ * The writer has come round to a file that was being read in place, and has cleared or refilled it.
+ * What is oldest now would be the next to go, so the reading goes on from the newest record.
+ */
+static int start_again(struct file_feed *self)
+{
+    self->options.on_notice(WTR_NOTE, wtr_reader_error_message(), self->options.user);
+    close_reader(self);
+    self->options.tail = 1;
+    self->is_in_gap = self->has_records;
+    self->gap_end = self->latest;
+    return -EAGAIN;
+}
+
 /* Returns 1 if there is more at once, 0 at the end, -EAGAIN, or another negative errno. */
 static int read_some(struct file_feed *self, uint64_t now)
 {
@@ -112,13 +128,9 @@ static int read_some(struct file_feed *self, uint64_t now)
         self->arrival = now;
     }
     self->feed.status.is_damaged |= self->reader && wtr_reader_damage(self->reader) > 0;
-    if (result != -ESTALE || !self->feed.status.was_live)
-        return result > 0 ? 1 : result;
-    /* The writer has come round to the file that was being read. */
-    close_reader(self);
-    self->is_in_gap = self->has_records;
-    self->gap_end = self->latest;
-    return -EAGAIN;
+    if ((result == -ESTALE || result == -EIO) && self->had_writer)
+        return start_again(self);
+    return result > 0 ? 1 : result;
 }
 
 /* A snap ends when it was taken. The sync points of other formats are made up from the records. */

@@ -165,12 +165,18 @@ static bool put_warning(struct page *page)
     const double percent = 100 * table->missing_share;
     if (!table->is_partial || !table->has_rates)
         return false;
-    if (percent < 1)
-        wtri_top_line_printf(line, WTRI_STYLE_WARNING, "~ Some");
+    if (percent == 0)
+        wtri_top_line_printf(line, WTRI_STYLE_WARNING,
+                             "~ Records are missing: rates may be too low");
     else
-        wtri_top_line_printf(line, WTRI_STYLE_WARNING, "~ %.0f%% of the",
-                             percent < 99 ? percent : 99);
-    wtri_top_line_printf(line, WTRI_STYLE_WARNING, " records are missing: rates are estimates");
+        wtri_top_line_printf(line, WTRI_STYLE_WARNING,
+                             "~ %s%.0f%% of the records are missing: rates are estimates",
+                             percent < 1    ? "Under "
+                             : percent > 99 ? "Over "
+                                            : "",
+                             percent < 1    ? 1
+                             : percent > 99 ? 99
+                                            : percent);
     end_line(page);
     return true;
 }

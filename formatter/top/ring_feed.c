@@ -151,6 +151,15 @@ static int look_at_copies(struct ring_feed *self, struct wtri_ring_traffic *traf
     return error;
 }
 
+/* A follower gives records from its second look on. */
+static bool has_records(const struct ring_feed *self)
+{
+    for (const struct copy *copy = self->copies; copy; copy = copy->next)
+        if (copy->follower.looks > 1 && copy->follower.encoder.totals.high > 0)
+            return true;
+    return false;
+}
+
 static int look(struct wtri_feed *feed)
 {
     struct ring_feed *const self = (struct ring_feed *)feed;
@@ -177,7 +186,7 @@ static int look(struct wtri_feed *feed)
         wtri_top_model_advance(model, model->engine.end);
     } else if (self->previous_look != 0) {
         wtri_top_model_advance(model, model->whole_until = self->previous_look);
-        status->state = self->copies ? WTRI_FEED_LIVE : WTRI_FEED_WAITING;
+        status->state = has_records(self) ? WTRI_FEED_LIVE : WTRI_FEED_WAITING;
     }
     self->previous_look = now;
     feed->rest = wtri_pace_end_look(&self->pace, &traffic);

@@ -184,7 +184,7 @@ static void assert_gap_is_honest(int top)
     assert_match(table, row_with_count("app.job", 0));
     assert_match(table, "OPEN SPANS \\(1 of 1\\)\n.* app.hang stuck$");
     await_table("^app.request 0 ");
-    output_of("grep -q '^~ .* records are missing' tables; grep -q '^app.request  *~' tables");
+    output_of("grep -q '^~ .*ecords are missing' tables; grep -q '^app.request  *~' tables");
 
     /* Of 100,004 records, each is missed or seen. The cut may have parted two entries from exits.
      */
@@ -262,6 +262,21 @@ Test(top_live, it_waits_for_rings_and_goes_on_after_a_shutdown_and_an_exec)
     assert_ends(top, 0);
 }
 
+Test(top_live, it_waits_for_the_first_record_in_a_file)
+{
+    for (const char *const *kind = (const char *const[]){"output", "persist", NULL}; *kind;
+         kind++) {
+        start_actor(text_of("%s=%s.wtr", *kind, *kind), "");
+        const int top = start_top(text_of("%s.wtr", *kind));
+        await_match(messages, text_of("%s.wtr has no records yet", *kind));
+        assert_text(latest_table(), "");
+        tell_actor("serve=3");
+        await_table(row_with_count("app.request", 3));
+        send_to_actor("exit");
+        assert_ends(top, 0);
+    }
+}
+
 Test(top_live, what_the_first_rings_overwrite_while_it_waits_is_missed)
 {
     const int top = start_top_on(start_actor("ring=16k", ""));
@@ -332,6 +347,26 @@ Test(top_live, generations_that_are_overwritten_unread_are_a_gap_too)
         assert_match(await_table("^app.job "), row_with_count("app.job", 0));
         output_of("grep -q 'with gaps' tables");
         send_to_actor("exit");
+        cr_assert(waitpid(top, NULL, 0) == top);
+        assert_match(latest_table(), "has ended");
+    }
+}
+
+Test(top_live, a_writer_that_laps_it_again_and_again_does_not_end_it)
+{
+    static const char *const outputs[][2] = {{"output={t#.wtr,1m,3},wait=0", "t#.wtr"},
+                                             {"output={one.wtr,1m},wait=0", "one.wtr"}};
+    for (size_t i = 0; i < COUNT(outputs); i++) {
+        const int actor = start_actor(outputs[i][0], "serve=1");
+        const int top = start_top(text_of("'%s'", outputs[i][1]));
+        await_table("^app.request");
+        tell_actor("flood");
+        output_of(
+            "until [ $(grep -c '  pid ' tables) -gt 40 ] || grep -q '^State:.Z' /proc/%d/status; "
+            "do sleep 0.05; done",
+            top);
+        assert_count(waitpid(top, NULL, WNOHANG), 0);
+        kill(actor, SIGKILL);
         cr_assert(waitpid(top, NULL, 0) == top);
         assert_match(latest_table(), "has ended");
     }

@@ -181,15 +181,26 @@ static bool put_warning(struct page *page)
     return true;
 }
 
-static bool matches(const struct page *page, const char *text)
+/* A filter that begins with '!' leaves out what the rest of it is found in. */
+static bool passes_filter(const struct page *page, const char *const *texts, size_t count)
 {
-    return strcasestr(text, page->view->filter) != NULL;
+    const bool is_negated = *page->view->filter == '!';
+    const char *const part = page->view->filter + is_negated;
+    bool is_found = false;
+    for (size_t i = 0; i < count; i++)
+        is_found |= strcasestr(texts[i], part) != NULL;
+    return !*part || is_found != is_negated;
+}
+
+static bool matches(const struct page *page, const char *name)
+{
+    return passes_filter(page, &name, 1);
 }
 
 static bool open_span_matches(const struct page *page, const struct wtri_top_open_span *open)
 {
-    return matches(page, open->name) || matches(page, open->thread) ||
-           matches(page, open->arguments);
+    const char *const texts[] = {open->name, open->thread, open->arguments};
+    return passes_filter(page, texts, WTRI_COUNT(texts));
 }
 
 /* A narrow window keeps the sorted column, and as many of the others as leave room for names. */

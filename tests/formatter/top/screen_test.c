@@ -110,6 +110,8 @@ Test(top_screen, its_figures_equal_those_of_stats_and_keys_sort_and_filter_them)
     await_screen("TREND\napp.Slow.*\n\n.*\\(0 of 1\\)\n+/sl  Esc clear  q quit");
     press("Escape");
     await_screen("^db.rare.*\n\n.*\n.* t2 +app.main");
+    press("/ '!' t Enter");
+    await_screen("TREND\napp.Slow.*\ndb.rare.*\n\n.*\\(0 of 1\\)");
     press("q");
     assert_count(await_prompt(), 0);
 }

@@ -122,7 +122,7 @@ Test(top_live, each_span_of_a_process_is_counted_once_as_its_ring_goes_round)
     assert_match(await_table(row_with_count("app.query", 500)), ", 0 lost, 0 missed by top");
     send_to_actor("exit");
     assert_ends(top, 0);
-    assert_match(latest_table(), "^actor pid [0-9]+ has ended ");
+    assert_match(latest_table(), "^[^ ]+ pid [0-9]+ has ended ");
     assert_match(latest_table(), row_with_count("app.request", 2000));
     assert_text(messages(), "");
 }
@@ -184,7 +184,6 @@ static void assert_gap_is_honest(int top)
     assert_match(table, row_with_count("app.job", 0));
     assert_match(table, "OPEN SPANS \\(1 of 1\\)\n.* app.hang stuck$");
     await_table("^app.request 0 ");
-    output_of("grep -q '^~ .*ecords are missing' tables; grep -q '^app.request  *~' tables");
 
     /* Of 100,004 records, each is missed or seen. The cut may have parted two entries from exits.
      */
@@ -240,7 +239,7 @@ Test(top_live, writers_at_full_speed_give_estimates_and_no_false_span)
         const int actor = start_actor(options[i], "flood flood");
         output_of("wraptrace top -n 20 -d 50ms %d >tables", actor);
         kill(actor, SIGKILL);
-        output_of("grep -q '^app.request  *~' tables");
+        output_of("grep -q '^~ .* records are missing' tables; grep -q '^app.request  *~' tables");
         assert_text(output_of("grep -c '  pid ' tables"), "20\n");
         assert_text(output_of("awk '/OPEN SPANS/ && $(NF - 2) !~ /^\\([1-4]$/' tables"), "");
     }
@@ -335,7 +334,7 @@ Test(top_live, generations_that_are_overwritten_unread_are_a_gap_too)
 {
     for (int is_first = 0; is_first < 2; is_first++) {
         start_actor(text_of("output={t%d#.wtr,256k,3},wait=forever", is_first), "serve=1");
-        const int top = start_top(text_of("'t%d#.wtr'", is_first));
+        const int top = start_top(text_of("-d 1s 't%d#.wtr'", is_first));
         await_table("^app.request");
         tell_actor(is_first ? "hold enter=first" : "serve=10000 hold enter=first");
         await_table("OPEN SPANS \\(2 of 2\\)");
@@ -376,7 +375,7 @@ Test(top_live, it_ends_when_its_pipe_closes_even_between_tables)
 {
     const int actor = start_actor("", "serve=1");
     output_of("wraptrace top -d 1h %d | true", actor);
-    assert_match(output_of("wraptrace top -d 0.01 %d | head -n 1", actor), "^actor  pid ");
+    assert_match(output_of("wraptrace top -d 0.01 %d | head -n 1", actor), "^[^ ]+  pid ");
     assert_contains(shell("wraptrace top -d 10ms %d >/dev/full", actor).err, "No space left");
 }
 

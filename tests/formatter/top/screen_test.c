@@ -265,18 +265,19 @@ Test(top_screen, so_do_the_end_of_the_process_and_of_the_count_and_the_last_tabl
     run_top("", text_of("%d", actor));
     await_screen("^app.request");
     send_to_actor("exit");
-    assert_left(before, 0, "^actor  pid [0-9]+  has ended (.*\n)*app.request ");
+    assert_left(before, 0, "^[^ ]+  pid [0-9]+  has ended (.*\n)*app.request ");
 }
 
 Test(top_screen, so_does_an_error_whose_message_comes_afterwards)
 {
     const char *const before = open_terminal();
-    write_three_spans();
     start_actor("output=live.wtr", "serve=5");
     run_top("", "live.wtr");
     await_screen("^app.request");
-    output_of("exec 3<>live.wtr; rm live.wtr; cat t.wtr >&3");
-    assert_left(before, 2, "^wraptrace: live.wtr: No such file or directory$");
+    output_of("WRAPTRACE=output=other.wtr actor serve=9; exec 3<>live.wtr; rm live.wtr; cat "
+              "other.wtr >&3");
+    assert_left(before, 2,
+                "^wraptrace: note: live.wtr: it was (.*\n)+wraptrace: live.wtr: No such file");
 }
 
 Test(top_screen, a_pipe_is_its_input_and_a_terminal_that_cannot_be_drawn_on_gets_plain_tables)

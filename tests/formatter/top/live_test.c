@@ -187,10 +187,11 @@ static void assert_gap_is_honest(int top)
 
     /* Of 100,004 records, each is missed or seen. The cut may have parted two entries from exits.
      */
-    const long unknown = strtol(output_of("tac tables | awk '/^app\\.(request|query) / { seen += 2 "
-                                          "* $(NF - ($NF !~ /^[0-9]+$/)) } "
-                                          "/missed/ { print 100004 - 1 - seen - $5; exit }'"),
-                                NULL, 10);
+    const long unknown =
+        strtol(output_of("tac tables >latest_first; awk '/^app\\.(request|query) / { seen += 2 "
+                         "* $(NF - ($NF !~ /^[0-9]+$/)) } "
+                         "/missed/ { print 100004 - 1 - seen - $5; exit }' latest_first"),
+               NULL, 10);
     cr_assert(unknown >= 0 && unknown <= 2, "%ld records are not accounted for", unknown);
 }
 

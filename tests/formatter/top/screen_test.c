@@ -260,7 +260,7 @@ Test(top_screen, so_do_the_end_of_the_process_and_of_the_count_and_the_last_tabl
     const char *const before = open_terminal();
     const int actor = start_actor("", "serve=5");
     press(text_of("'wraptrace top -n 2 -d 50ms %d' Enter", actor));
-    await_screen("^app.request .* 5( .*)?\n.*\nready>$");
+    await_screen("^app.request .* 5( .*)?\n(app.*\n)?ready>$");
     assert_text(terminal_state(), before);
     run_top("", text_of("%d", actor));
     await_screen("^app.request");

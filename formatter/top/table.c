@@ -6,6 +6,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+enum {
+    NEST_END = 16 /* so many spans are taken from each end of a deep nest */
+};
+
 /* The intervals that the rates are for. */
 struct period {
     int64_t first, last;
@@ -45,11 +49,10 @@ static void sum_up_intervals(struct wtri_top_table *table, const struct wtri_top
                        (period.first >= 0 || (table->status.reads_rings && !table->is_partial));
     table->records_rate = table->has_rates ? (records + missing) / period.seconds : 0;
     table->missing_share = missing > 0 ? missing / (records + missing) : 0;
-    for (int64_t number = model->newest - WTRI_TOP_WINDOW; number <= model->newest; number++)
-        table->is_window_partial |= model->intervals[wtri_top_slot(number)].is_partial;
-    table->window = WTRI_TOP_WINDOW * model->interval;
-    if (!table->status.reads_rings)
-        table->window = wtri_min(table->window, time_since(model->epoch, model->time));
+    for (int64_t age = 0; age <= WTRI_TOP_WINDOW && age <= model->newest; age++)
+        table->is_window_partial |= model->intervals[wtri_top_slot(model->newest - age)].is_partial;
+    table->window =
+        wtri_min(WTRI_TOP_WINDOW * model->interval, time_since(model->start, model->time));
 }
 
 /* Returns false if out of memory. */
@@ -127,6 +130,7 @@ static bool take_rows(struct wtri_top_table *table, const struct wtri_top_model 
 struct candidate {
     const struct wtri_span *span;
     const struct wtri_track *track;
+    uint32_t depth;
 };
 
 static bool is_older(const void *first, const void *second)
@@ -147,6 +151,8 @@ static bool consider(struct selection *selection, struct candidate candidate)
 {
     struct wtri_min_heap *const heap = &selection->heap;
     selection->total++;
+    if (candidate.depth >= NEST_END && candidate.track->depth - candidate.depth > NEST_END)
+        return true;
     if (heap->count < WTRI_TOP_OPEN_MAX) {
         selection->candidates[heap->count] = candidate;
         return wtri_min_heap_push(heap, &selection->candidates[heap->count], is_older);
@@ -166,19 +172,27 @@ static bool consider_tracks(struct selection *selection, const struct wtri_track
          track = wtri_table_next(track)) {
         if (track->is_task && track->losses != track->process->losses)
             continue;
-        for (const struct wtri_span *span = track->innermost; span; span = span->outer)
+        uint32_t depth = track->depth - 1;
+        for (const struct wtri_span *span = track->innermost; span; span = span->outer, depth--)
             if (!wtri_span_is_off_cpu(span) &&
-                !consider(selection, (struct candidate){span, track}))
+                !consider(selection, (struct candidate){span, track, depth}))
                 return false;
     }
     return true;
 }
 
+/*
+ * A loss that names no thread may hold the last exits of any that has been silent since. A feed of
+ * rings knows which threads those are, and has made the engine forget them.
+ */
 static void copy_open_span(struct wtri_top_open_span *open, const struct candidate *candidate,
-                           int64_t time)
+                           const struct wtri_top_table *table, const struct wtri_top_model *model)
 {
     const struct wtri_span *const span = candidate->span;
-    open->age = time_since(span->entry.time, time);
+    open->age = time_since(span->entry.time, table->time);
+    open->is_uncertain = !table->status.reads_rings && model->stray_loss > candidate->track->time;
+    open->depth = (int)candidate->depth;
+    open->is_in_between = span->outer && span != candidate->track->innermost;
     open->tid = span->entry.thread->tid;
     (void)snprintf(open->thread, sizeof open->thread, "%s", wtri_thread_name(span->entry.thread));
     (void)snprintf(open->name, sizeof open->name, "%s", span->info->display->title);
@@ -196,7 +210,7 @@ static bool take_open_spans(struct wtri_top_table *table, const struct wtri_top_
                           (table->open = calloc(heap->count + 1, sizeof *table->open)) != NULL;
     table->open_total = selection.total;
     for (table->open_count = is_whole ? heap->count : 0; is_whole && heap->count > 0;) {
-        copy_open_span(&table->open[heap->count - 1], wtri_min_heap_top(heap), table->time);
+        copy_open_span(&table->open[heap->count - 1], wtri_min_heap_top(heap), table, model);
         wtri_min_heap_pop(heap, is_older);
     }
     wtri_buffer_free(&heap->storage, &wtri_libc_allocator);
@@ -225,16 +239,21 @@ struct order {
     bool is_reversed;
 };
 
-static int compare_rows(const void *first, const void *second, void *user)
+static int compare_by(const struct wtri_top_row *a, const struct wtri_top_row *b,
+                      enum wtri_top_sort sort)
 {
-    const struct wtri_top_row *const a = first;
-    const struct wtri_top_row *const b = second;
+    if (sort == WTRI_SORT_NAME)
+        return strcmp(a->name, b->name);
+    return (a->figures[sort] < b->figures[sort]) - (a->figures[sort] > b->figures[sort]);
+}
+
+static int compare_rows(const void *a, const void *b, void *user)
+{
     const struct order *const order = user;
-    const enum wtri_top_sort sort = order->sort;
-    const int result = sort == WTRI_SORT_NAME ? strcmp(a->name, b->name)
-                                              : (a->figures[sort] < b->figures[sort]) -
-                                                    (a->figures[sort] > b->figures[sort]);
-    return result == 0 ? strcmp(a->name, b->name) : order->is_reversed ? -result : result;
+    int result = compare_by(a, b, order->sort);
+    result = result ? result : compare_by(a, b, WTRI_SORT_TIME);
+    result = result ? result : compare_by(a, b, WTRI_SORT_NAME);
+    return order->is_reversed ? -result : result;
 }
 
 void wtri_top_table_sort(struct wtri_top_table *table, enum wtri_top_sort sort, bool is_reversed)

@@ -266,7 +266,7 @@ void wtri_explanation_free(struct wtri_explanation *explanation)
 void wtri_study_open(struct wtri_study *study, const struct wtri_query *query, const char *span)
 {
     *study = (struct wtri_study){.types.target = span,
-                                 .census = {&study->types, query->slice, query->tasks},
+                                 .census = {&study->types, query->slice, .tasks = query->tasks},
                                  .places.symbols.reader = query->reader};
 }
 

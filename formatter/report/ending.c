@@ -18,6 +18,13 @@ static bool hangs(const struct wtri_thread_view *view, const struct wtri_span *s
     return age >= LEAST_HANG_NANOSECONDS && age / 2 > type->longest_ended;
 }
 
+/* That is how an idle Java thread waits for work. Inside a request it may well be a hang. */
+static bool is_idle_wait(const struct wtri_open_span *open)
+{
+    const char *const label = open->span->info->display->label;
+    return open->depth == 0 && (strcmp(label, "jvm.wait") == 0 || strcmp(label, "jvm.park") == 0);
+}
+
 static void blame(struct wtri_ending *ending, enum wtri_ending_state state,
                   const struct wtri_thread_view *view, const struct wtri_span *span)
 {
@@ -52,6 +59,8 @@ static bool look_for_hang(struct wtri_ending *ending, const struct wtri_thread_v
         const struct wtri_span_type *const type = wtri_span_type_of(types, open->span);
         if (!type)
             return false;
+        if (is_idle_wait(open))
+            continue;
         if (!open->is_uncertain && hangs(view, open->span, type))
             blame(ending, WTRI_ENDING_HUNG, view, open->span);
         else if (ending->state == WTRI_ENDING_IDLE)

@@ -13,7 +13,7 @@ enum {
 /* It starts as zeros. */
 struct wtri_ending {
     enum wtri_ending_state {
-        WTRI_ENDING_IDLE, /* no span is open */
+        WTRI_ENDING_IDLE, /* no thread is at work in a span */
         WTRI_ENDING_BUSY,
         WTRI_ENDING_HUNG,
         WTRI_ENDING_CRASHED

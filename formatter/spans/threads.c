@@ -141,7 +141,8 @@ static bool keep(struct wtri_threads *threads, struct wtri_thread_view *view,
         kept->args = args;
         kept->capacity = record->args_size;
     }
-    wtri_store_bytes(kept->args, record->args, record->args_size);
+    if (record->args_size > 0)
+        memcpy(kept->args, record->args, record->args_size);
     kept->record = *record;
     kept->record.args = kept->args;
     kept->record.thread = &view->thread;

@@ -64,14 +64,18 @@ static void walk_blocks(const uint8_t *trace, size_t size)
     wtr_reassembler_close(reassembler);
 }
 
-/* The page must be UTF-8, and nothing but its own tag may end the data. */
+/* The page must be UTF-8, and have as many '<' as the one of any other input. */
 static void check_page(int fd)
 {
     const size_t size = (size_t)lseek(fd, 0, SEEK_END);
     char *const page = calloc(size + 1, 1);
     MUST(page && pread(fd, page, size, 0) == (ssize_t)size && wtri_is_utf8(page, size));
-    const char *const data = strstr(page, "<script id=\"data\"");
-    MUST(data && strchr(data + 1, '<') == strstr(data, "}</script>") + 1);
+    static size_t usual;
+    size_t count = 0;
+    for (size_t i = 0; i < size; i++)
+        count += page[i] == '<';
+    usual = usual ? usual : count;
+    MUST(count == usual);
     free(page);
 }
 

@@ -3,13 +3,14 @@
 
 const EXPLANATION_HEADING_WIDTH = 12;
 const OFF_CPU = "perf.off_cpu";
+const MOSTLY_IDLE = [OFF_CPU, "jvm.park", "jvm.wait"];
 
 /** There must be a span. A thread's idle time is not what a reader comes for. */
 function chosenSpan() {
     const name = stateOf("span");
     return (
         data.spans.rows.find((span) => span.name === name) ??
-        data.spans.rows.find((span) => span.name !== OFF_CPU) ??
+        data.spans.rows.find((span) => !MOSTLY_IDLE.includes(span.name)) ??
         data.spans.rows[0]
     );
 }
@@ -125,15 +126,8 @@ function slowestCard(span) {
     if (instances.length === 0) {
         return card(
             "Slowest instances",
-            note("They are left out of this report. To list them:"),
-            command([
-                "spans",
-                "--slowest",
-                "10",
-                "--select",
-                span.name.split(" ")[0],
-                ...filterWords(),
-            ]),
+            note("They are left out of this report. To draw the slowest:"),
+            command(["explain", span.name, "--slowest", "1", ...filterWords()]),
         );
     }
     /** @type {Column<Instance>[]} */

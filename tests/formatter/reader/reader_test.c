@@ -119,6 +119,36 @@ Test(reader, files_of_every_released_format_read_as_they_did)
 }
 
 /* The program that wrote it is on no machine, so only its generated code has names and bytes. */
+/* A record's text and stack are left out, since their names depend on this machine's files. */
+Test(reader, what_the_format_gained_in_0_4_reads_as_it_did)
+{
+    output_of(
+        "cp $SOURCE/tests/formatter/wtr/released/v1-{crash,gaps,merged,stacks}.* . && gunzip *.gz");
+    for (const char *const *name = (const char *[]){"crash", "gaps", "merged", "stacks", NULL};
+         *name; name++)
+        output_of("wraptrace format --json v1-%s.wtr 2>notes | sed 's/,\"text\":\".*/}/' | cmp - "
+                  "v1-%s.jsonl",
+                  *name, *name);
+    /* A traced function, a named task, an unwind and a crash. */
+    assert_text(
+        output_of(
+            "wraptrace spans --json v1-crash.wtr | jq -c '[.tracepoint, .task_name, .unwound]'"),
+        "[\"leaf\",null,null]\n[\"vm.call\",\"fiber\",true]\n[\"app.request\",null,null]\n");
+    assert_contains(shell("wraptrace threads v1-crash.wtr").out,
+                    "CRASHED with SIGSEGV: nothing is mapped at 0x10\n    #0  runtime+0x164d");
+    /* Two processes with one pid. */
+    assert_text(
+        output_of("wraptrace stats --json v1-merged.wtr | jq -c '.spans[0] | [.count, .max_ns]'"),
+        "[4,9848]\n");
+    /* A runtime's frames, the stacks of switches, and a kernel event with a call chain. */
+    const char *const folded = shell("wraptrace export --to folded v1-stacks.wtr").out;
+    assert_contains(folded, ";main chunk;sorted;");
+    assert_contains(folded, "perf.off_cpu;[preempted];released-lua;");
+    assert_text(output_of("wraptrace format --json --select syscalls v1-stacks.wtr 2>notes | jq -r "
+                          "'.stack[-1].module'"),
+                "released-lua\n");
+}
+
 Test(reader, released_samples_and_kernel_events_read_as_they_did)
 {
     setenv("PERF", SOURCE_DIRECTORY "/tests/formatter/wtr/released/v1-perf", 1);

@@ -18,6 +18,8 @@ Test(report_command, a_span_that_is_merely_open_is_no_hang)
     SCRIPT("t.wtr", {0, 1, ">a.poll", 0}, {1000 * MS, 1, "<a.poll", 0},
            {1001 * MS, 1, ">a.poll", 0}, {2500 * MS, 2, "-a.tick", 0});
     assert_text(verdict(), "[\"busy\",\"101\",\"a.poll\"]\n");
+    SCRIPT("t.wtr", {0, 1, ">jvm.park", 0}, {5000 * MS, 2, "-a.tick", 0});
+    assert_text(verdict(), "[\"idle\",\"0\",null]\n");
     SCRIPT("t.wtr", {0, 1, ">a.done", 0}, {10, 1, "<a.done", 0});
     assert_text(verdict(), "[\"idle\",\"0\",null]\n");
 }
@@ -29,6 +31,8 @@ Test(report_command, a_silent_thread_a_span_that_spins_and_a_stuck_trigger_are)
     SCRIPT("t.wtr", {0, 1, ">a.call", 0}, {10, 1, "<a.call", 0}, {20, 1, ">a.call", 0},
            {200 * MS, 1, "-a.retry", 0});
     assert_text(verdict(), "[\"hung\",\"101\",\"a.call\"]\n");
+    SCRIPT("t.wtr", {0, 1, ">a.request", 0}, {10, 1, ">jvm.park", 0}, {200 * MS, 2, "-a.tick", 0});
+    assert_text(verdict(), "[\"hung\",\"101\",\"jvm.park\"]\n");
     SCRIPT("t.wtr", {0, 1, ">a.call", 0}, {20, 2, "-wtr.stuck", 0});
     assert_text(verdict(), "[\"hung\",\"101\",\"a.call\"]\n");
 }

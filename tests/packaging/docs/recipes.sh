@@ -63,6 +63,7 @@ crash() {
 start "Always on: a service" serve spike
 await has_snap
 follow "A latency spike" 1 'ms .* app.request verb=get' 'app.query table=users' 'app.query'
+expect "the report has the request" "$(grep -c '^"spans":.*{"name":"app.request",' spike.html)" 1
 exec 3>&-
 wait "$pid"
 

@@ -22,6 +22,9 @@ for program in ./linked user/instrumented; do
     WRAPTRACE='functions=*,output=calls.wtr' $program
     expect "function hooks, $program" "$(wraptrace format calls.wtr | awk '{ printf "%s%s", $4, $5 }')" '>main>work<work<main'
 done
+wraptrace report calls.wtr -o calls.html
+expect "report" "$(grep -c '^"spans":.*{"name":"work",' calls.html)" 1
+expect "top" "$(wraptrace top -d 10ms -n 1 calls.wtr | grep -c '^work ')" 1
 
 read -ra analysis < <(pkg-config --static --cflags --libs wraptrace-analysis |
     sed 's/-lwraptrace-reader/-l:libwraptrace-reader.a/')

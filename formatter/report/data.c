@@ -2,6 +2,7 @@
 
 #include "output/event_text.h"
 #include "output/json.h"
+#include "symbols/history.h"
 
 #include <inttypes.h>
 
@@ -131,8 +132,10 @@ static void put_loss(struct wtri_data_writer *writer, const void *item, struct w
 static void write_processes(struct wtri_data_writer *writer, const struct wtri_stats *stats)
 {
     wtri_data_begin_list(writer, "processes", SHORT_LIST_ROOM);
-    for (const void *at = wtri_table_first(&stats->pairing.processes); at; at = wtri_table_next(at))
-        wtri_data_row(writer, put_process, at);
+    for (const struct wtri_traced_process *process = wtri_table_first(&stats->pairing.processes);
+         process; process = wtri_table_next(process))
+        if (process->pid != WTRI_KERNEL_PID)
+            wtri_data_row(writer, put_process, process);
     wtri_data_end_list(writer, 0);
     wtri_data_begin_list(writer, "losses", SHORT_LIST_ROOM);
     for (const void *const *at = stats->threads.sorted; *at; at++) {

@@ -45,18 +45,36 @@ function verdict() {
     ];
 }
 
+/**
+ * Threads that have long been idle come before one that hangs.
+ * @param {HTMLElement} view
+ */
+function scrollToBlamed(view) {
+    const title = [...view.children].find(
+        (line) => /^Thread (\d+)/.exec(line.textContent ?? "")?.[1] === data.ending.tid,
+    );
+    const distance = title
+        ? title.getBoundingClientRect().top - view.getBoundingClientRect().top
+        : 0;
+    if (distance > view.clientHeight / 4) {
+        view.scrollTop = distance - 12;
+    }
+}
+
 function showThreads() {
     const { state } = data.ending;
     if (state === "crashed" || state === "hung") {
+        const view = threadsView();
         show(
             "crash",
             html(
                 "div",
                 { class: state === "crashed" ? "banner bad" : "banner warning" },
                 html("h2", {}, ...verdict()),
-                threadsView(),
+                view,
             ),
         );
+        scrollToBlamed(view);
     } else if (data.ending_lines.rows.length > 0) {
         show(
             "threads",

@@ -1,4 +1,5 @@
 /* The command's inputs, output and messages, and its verdict on how a trace ends. */
+#include "formatter/perf/recording.h"
 #include "formatter/report/report.h"
 
 SUITE(report_command);
@@ -51,6 +52,18 @@ Test(report_command, it_reads_pipes_several_inputs_and_other_formats)
         output_of("wraptrace stats --json %s 2>notes | jq -c '[.records, .spans[].total_ns]'",
                   inputs));
     assert_text(data_of(".trees.rows[0].samples"), "128\n");
+}
+
+Test(report_command, the_kernel_is_none_of_the_processes)
+{
+    FILE *const file = forge_samples((struct perf_event_attr){0});
+    put_named(file, PERF_RECORD_MMAP, (const uint64_t[]){UINT32_MAX, 0x1000, 0x1000, 0}, 4,
+              "[kernel.kallsyms]_text");
+    PUT_RECORD(file, PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER, 0x9000, THREAD(8), 2, 1);
+    cr_assert(fclose(file) == 0);
+    assert_text(output_of("wraptrace format --json t.data | jq .pid"), "4294967295\n7\n");
+    output_of("wraptrace report t.data -o report.html");
+    assert_text(data_of(".processes.rows[].pid"), "7\n");
 }
 
 Test(report_command, the_methods_of_an_openj9_trace_are_its_spans)

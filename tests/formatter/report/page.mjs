@@ -353,6 +353,10 @@ async function ending(page) {
     assert.match(await textOf(page, "#crash h2"), new RegExp(process.argv[3]));
     assert.equal(await page.locator("#crash pre").textContent(), run("wraptrace threads t.wtr"));
     assert.ok((await page.locator("#crash").boundingBox()).y < 500);
+    const tid = /\((\d+)\)/.exec(await textOf(page, "#crash h2"))[1];
+    const view = await page.locator("#crash pre").boundingBox();
+    const title = await page.locator("#crash .title", { hasText: `Thread ${tid}` }).boundingBox();
+    assert.ok(title.y >= view.y && title.y + title.height <= view.y + view.height);
 }
 
 async function counters(page) {

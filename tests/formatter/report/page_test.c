@@ -162,6 +162,17 @@ Test(report_page, so_is_a_hang)
     check("ending '^It seems to hang. Thread t2 .102. has been in app.lock for 2.00 s.$'");
 }
 
+Test(report_page, and_idle_threads_do_not_push_it_out_of_sight)
+{
+    script_open("t.wtr", "app");
+    for (uint64_t i = 1; i <= 20; i++)
+        script_add((struct cue){i, i, ">jvm.park", 0});
+    script_add((struct cue){100 * MS, 21, ">app.lock", 0});
+    script_add((struct cue){2100 * MS, 22, "-app.tick", 0});
+    script_close();
+    check("ending '^It seems to hang. Thread t21 '");
+}
+
 Test(report_page, counters_are_charts_and_a_trace_needs_no_spans)
 {
     static const int depths[] = {3, -5, 1000000, 7};

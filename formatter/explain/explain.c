@@ -45,6 +45,7 @@ static int refuse_name(const struct wtri_span_types *types)
     return wtri_source_fail(NULL, -ENOENT, "there is no span '%s'; %s", types->target, names);
 }
 
+/* `*target` is NULL if no span has the name. */
 static int find_target(const struct wtri_span_types *types, const struct wtri_span_type **target)
 {
     *target = NULL;
@@ -56,7 +57,7 @@ static int find_target(const struct wtri_span_types *types, const struct wtri_sp
         if (type->is_target)
             *target = type;
     }
-    return *target ? 0 : refuse_name(types);
+    return 0;
 }
 
 /* A condition that all instances meet leaves nothing to compare with, so it picks nothing. */
@@ -247,6 +248,8 @@ int wtri_explain(struct wtri_explanation *explanation, struct wtri_study *study,
     int error = run_pass(study, &whole, wtri_census_step, &study->census);
     if (error || (error = find_target(&study->types, &type)))
         return error;
+    if (!type)
+        return refuse_name(&study->types);
     if (!wtri_explanation_begin(explanation, type))
         return wtri_source_errno(NULL, -ENOMEM);
     const bool is_single = wtri_cohort_count(&explanation->cohorts, WTRI_SLOW) == 1;

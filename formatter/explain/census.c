@@ -24,7 +24,7 @@ bool wtri_census_includes(const struct wtri_census *census, const struct wtri_st
              (step->record && wtri_slice_has_thread_cached(slice, step->record->thread))));
 }
 
-static size_t sample_size(const struct wtri_instances *instances)
+static size_t sample_size(const struct wtri_population *instances)
 {
     const struct wtri_reservoir *const sample = &instances->picked;
     return sample->shrunk_to > 0 ? 0 : wtri_max(sample->size, sample->kept * LEAST_INSTANCE_SIZE);
@@ -32,8 +32,8 @@ static size_t sample_size(const struct wtri_instances *instances)
 
 static int compare_costliest_first(const void *first, const void *second)
 {
-    const struct wtri_instances *const a = *(struct wtri_instances *const *)first;
-    const struct wtri_instances *const b = *(struct wtri_instances *const *)second;
+    const struct wtri_population *const a = *(struct wtri_population *const *)first;
+    const struct wtri_population *const b = *(struct wtri_population *const *)second;
     const double a_cost = (double)sample_size(a) / (1 + (double)a->type->total);
     const double b_cost = (double)sample_size(b) / (1 + (double)b->type->total);
     return (a_cost < b_cost) - (a_cost > b_cost);
@@ -43,7 +43,7 @@ static int compare_costliest_first(const void *first, const void *second)
 static __attribute__((noinline)) int shrink_samples(struct wtri_census *census)
 {
     const size_t count = census->instances.count;
-    struct wtri_instances **const sorted = calloc(count, sizeof(void *));
+    struct wtri_population **const sorted = calloc(count, sizeof(void *));
     if (!sorted)
         return -ENOMEM;
     sorted[0] = wtri_table_first(&census->instances);
@@ -67,7 +67,7 @@ static int add_instance(struct wtri_census *census, const struct wtri_step *step
         !(type->instances =
               wtri_table_add(&census->instances, &type, sizeof(void *), sizeof *type->instances)))
         return -ENOMEM;
-    struct wtri_instances *const instances = type->instances;
+    struct wtri_population *const instances = type->instances;
     instances->type = type;
     if (step->kind == WTRI_STEP_CUT) {
         instances->unfinished++;
@@ -125,7 +125,7 @@ int wtri_census_step(const struct wtri_step *step, void *user)
 
 void wtri_census_free(struct wtri_census *census)
 {
-    for (struct wtri_instances *at = wtri_table_first(&census->instances); at;
+    for (struct wtri_population *at = wtri_table_first(&census->instances); at;
          at = wtri_table_next(at)) {
         wtri_reservoir_free(&at->picked);
         wtri_reservoir_free(&at->unpicked);

@@ -12,7 +12,7 @@ enum {
 };
 
 /* What is kept of one target. */
-struct wtri_instances {
+struct wtri_population {
     const struct wtri_span_type *type;
     struct wtri_reservoir picked, unpicked;
     uint64_t unfinished; /* instances that have no exit */

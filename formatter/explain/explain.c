@@ -62,7 +62,7 @@ static int find_target(const struct wtri_span_types *types, const struct wtri_sp
 
 /* A condition that all instances meet leaves nothing to compare with, so it picks nothing. */
 static bool form_cohorts(struct wtri_explanation *explanation,
-                         const struct wtri_instances *instances)
+                         const struct wtri_population *instances)
 {
     const uint64_t picked = instances->picked.count;
     const bool has_unpicked = instances->unpicked.count > 0;
@@ -90,8 +90,8 @@ static bool is_slower(const struct wtri_cohorts *cohorts, double factor)
 
 bool wtri_explanation_begin(struct wtri_explanation *explanation, const struct wtri_span_type *type)
 {
-    static const struct wtri_instances none;
-    const struct wtri_instances *const instances = type->instances ? type->instances : &none;
+    static const struct wtri_population none;
+    const struct wtri_population *const instances = type->instances ? type->instances : &none;
     explanation->type = type;
     explanation->unfinished = instances->unfinished;
     if (!form_cohorts(explanation, instances))

@@ -16,10 +16,10 @@ struct wtri_span_type {
     uint64_t count;                      /* of those that ended */
     uint64_t octaves[WTRI_OCTAVE_COUNT]; /* how many of them fell into each */
     uint64_t longest_ended;
-    uint64_t cut;                     /* how many had no exit */
-    uint64_t total, longest;          /* including those; 0 for perf.off_cpu */
-    char thread[64];                  /* the name of the thread that began the longest */
-    struct wtri_instances *instances; /* of a target; NULL if the slice has none */
+    uint64_t cut;                      /* how many had no exit */
+    uint64_t total, longest;           /* including those; 0 for perf.off_cpu */
+    char thread[64];                   /* the name of the thread that began the longest */
+    struct wtri_population *instances; /* of a target; NULL if the slice has none */
 
     /* In the second pass: the time so far during which one was open anywhere. */
     uint64_t open, open_since, covered;

@@ -47,7 +47,10 @@ Test(report_limits, the_page_fills_its_10_MB_but_no_more)
     cr_assert(size > 9500000 && size < 10000000, "%zu bytes", size);
     assert_text(data_of("[.spans, .frames, .instances] | map(.left_out > 0)"),
                 "[true,true,true]\n");
-    assert_text(data_of("[.instances.rows[].span] | .[:50] == [range(50)]"), "true\n");
+    /* Each has only its slowest. About 45 outer spans fit, and any inner ones that were preempted.
+     */
+    assert_text(data_of("[.instances.rows[].span] | [. == [range(length)], length > 40]"),
+                "[true,true]\n");
 }
 
 Test(report_limits, the_page_says_what_it_has_left_out)

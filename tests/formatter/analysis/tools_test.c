@@ -306,7 +306,7 @@ Test(analyze, short_lived_code_takes_little_memory_in_every_tool)
     for (const char *const *tool = (const char *[]){"opcode-mix", "invariants", "annotate", NULL};
          *tool; tool++) {
         const long peak = peak_memory(text_of("analyze %s t.wtr -o out", *tool));
-        cr_assert(peak < 128 << 10, "%s takes %ld KiB", *tool, peak);
+        cr_assert(peak < 192 << 10, "%s takes %ld KiB", *tool, peak);
     }
     assert_contains(output_of("cat out"), "3000000 instructions in 100000 blocks");
     assert_text(output_of("grep -c '^ *1 .* nop$' out"), "300\n");

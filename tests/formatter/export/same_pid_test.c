@@ -93,10 +93,12 @@ Test(same_pid, ctf_numbers_the_later_processes)
 
 Test(same_pid, two_containers_keep_their_durations)
 {
-    require("unshare -rpf true", "namespaces cannot be made here");
-    output_of("for name in a b; do\n"
-              "    WRAPTRACE=output=$name,wait=forever unshare -rpf host long_span 20000 &\n"
-              "done; wait; wraptrace export --to wtr a b -o merged");
+    /* The leak check finds a process's threads in /proc. */
+    require("unshare -rpf --mount-proc true", "namespaces cannot be made here");
+    output_of(
+        "for name in a b; do\n"
+        "    WRAPTRACE=output=$name,wait=forever unshare -rpf --mount-proc host long_span 20000 &\n"
+        "done; wait; wraptrace export --to wtr a b -o merged");
     assert_text(pairings("merged"), "job.run 2 0 0\njob.task 2 0 0\n");
     assert_same_spans("a b", "merged");
 }

@@ -2,6 +2,8 @@
 # Measures what sampling at 1 kHz costs a CPU-bound program, beside perf record at the same rate.
 # Usage: bench/sampling.sh BIN-DIRECTORY [ROUNDS [STEPS]]
 set -euo pipefail
+# shellcheck source=bench/ratio.sh
+source "$(dirname "$0")/ratio.sh"
 bin=${1:?give the directory that has wraptrace and bench-sampling}
 rounds=${2:-101}
 program=("$bin/bench-sampling" "${3:-100000000}")
@@ -19,19 +21,11 @@ for ((round = 0; round < rounds; round++)); do
     for way in $(shuf -e alone wraptrace perf); do "$way" >>"$scratch/$way"; done
 done
 
-# ratio A B: over the rounds.
-ratio() {
-    paste "$scratch/$1" "$scratch/$2" | awk '{ printf "%.6f\n", $1 / $2 }' | sort -n |
-        awk -v name="$1 / $2" '{ all[NR] = $1 } END {
-            printf "%-18s median %.4f, quartiles %.4f to %.4f, range %.4f to %.4f\n", name,
-                all[int((NR + 1) / 2)], all[int((NR + 3) / 4)], all[int((3 * NR + 3) / 4)], all[1], all[NR] }'
-}
-
 samples() {
     "$bin/wraptrace" format --select 'all{sample}' "$scratch/$1" | wc -l
 }
 
 echo "$rounds rounds; samples in the last: $(samples t.wtr) by wraptrace, $(samples t.data) by perf"
-ratio wraptrace alone
-ratio perf alone
-ratio wraptrace perf
+ratio "$scratch" wraptrace alone
+ratio "$scratch" perf alone
+ratio "$scratch" wraptrace perf

@@ -4,6 +4,7 @@
 #include "cli/output_file.h"
 #include "common/decode/instance.h"
 #include "export/wtr_packer.h"
+#include "util/clock.h"
 #include "wtr/arena_image.h"
 #include "wtr/process.h"
 
@@ -61,7 +62,7 @@ static int pack(wtr_reader *reader, struct wtri_packer *packer, uint64_t now)
 
 static int merge(const char *const *paths, size_t count, struct wtri_bufwriter *writer)
 {
-    const uint64_t now = wtri_wall_now();
+    const uint64_t now = wtri_clock_ns(CLOCK_REALTIME);
     wtr_reader *reader = NULL;
     struct wtri_packer *const packer = calloc(1, sizeof *packer);
     if (!packer)

@@ -148,7 +148,7 @@ static void put_age(struct wtri_printer *printer, const struct wtri_thread_view 
     wtri_text_repeat(out, ' ', 4);
     wtri_text_add(out, text + strlen("2026-01-01T"), strlen("00:00:00.000000"));
     const int64_t moment = view->process->time;
-    const uint64_t later = time > moment ? (uint64_t)time - (uint64_t)moment : 0;
+    const uint64_t later = wtri_time_between(moment, time);
     wtri_put_duration(out, later ? later : wtri_age_of(view, time), WTRI_DURATION_WIDTH);
     wtri_text_string(out, later ? " later" : " ago  ");
 }

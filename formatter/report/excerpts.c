@@ -40,11 +40,6 @@ static int64_t start_of(const struct wtri_step *step)
                                            : step->track->innermost->entry.time;
 }
 
-static uint64_t time_between(int64_t start, int64_t end)
-{
-    return end > start ? (uint64_t)end - (uint64_t)start : 0;
-}
-
 static const char *name_of(const struct wtri_step *step)
 {
     return step->kind == WTRI_STEP_WAIT    ? wtri_wait_name(step->wait->kind)
@@ -64,7 +59,7 @@ static void describe(struct wtri_excerpts *excerpts, struct wtri_mark *mark,
                                .weight = weight,
                                .order = excerpts->marks++,
                                .start = start_of(step),
-                               .duration = time_between(start_of(step), step->time),
+                               .duration = wtri_time_between(start_of(step), step->time),
                                .depth = track->depth + !wtri_step_closes_span(step),
                                .pid = thread->pid,
                                .tid = thread->tid,
@@ -159,8 +154,8 @@ static __attribute__((noinline)) int add_elsewhere(struct wtri_excerpts *excerpt
     const uint64_t weight =
         step->kind == WTRI_STEP_OTHER
             ? least_weight(excerpt)
-            : time_between(start > excerpt->instance->start ? start : excerpt->instance->start,
-                           step->time < end_of(excerpt) ? step->time : end_of(excerpt));
+            : wtri_time_between(start > excerpt->instance->start ? start : excerpt->instance->start,
+                                step->time < end_of(excerpt) ? step->time : end_of(excerpt));
     if (step->track == excerpt->track || weight < least_weight(excerpt) || weight <= marks->floor)
         return 0;
     size_t count;
@@ -190,7 +185,8 @@ WTRI_INLINE int add(struct wtri_excerpts *excerpts, const struct wtri_step *step
 {
     const int64_t start = start_of(step);
     const uint64_t weight =
-        1 + time_between(step->kind == WTRI_STEP_OTHER ? step->track->time : start, step->time);
+        1 +
+        wtri_time_between(step->kind == WTRI_STEP_OTHER ? step->track->time : start, step->time);
     struct wtri_excerpt *const innermost = innermost_on(excerpts, step->track);
     int error = innermost ? add_inside(excerpts, innermost, step, weight) : 0;
     for (struct wtri_excerpt *at = excerpts->open; at && weight >= least_weight(at) && !error;

@@ -4,7 +4,7 @@ __extension__ typedef unsigned __int128 uint128;
 
 size_t wtri_time_column_slow(const struct wtri_time_axis *axis, int64_t time)
 {
-    const uint64_t offset = time > axis->start ? (uint64_t)time - (uint64_t)axis->start : 0;
+    const uint64_t offset = wtri_time_between(axis->start, time);
     return offset < axis->duration ? (size_t)((uint128)offset * WTRI_TIME_COLUMNS / axis->duration)
                                    : WTRI_TIME_COLUMNS - 1;
 }

@@ -2,6 +2,7 @@
 
 #include "common/format/perf_records.h"
 #include "reader/input_set.h"
+#include "util/clock.h"
 #include "wtr/arena_image.h"
 
 #include <errno.h>
@@ -141,8 +142,7 @@ static bool keep(struct wtri_threads *threads, struct wtri_thread_view *view,
         kept->args = args;
         kept->capacity = record->args_size;
     }
-    if (record->args_size > 0)
-        memcpy(kept->args, record->args, record->args_size);
+    wtri_store_bytes(kept->args, record->args, record->args_size);
     kept->record = *record;
     kept->record.args = kept->args;
     kept->record.thread = &view->thread;
@@ -356,7 +356,7 @@ static void set_moment(struct wtri_process_view *process, int64_t until)
         time = process->crash_time;
     } else if (wtri_source_last_file(&process->file->source)->had_writer) {
         process->moment = WTRI_MOMENT_NOW;
-        time = (int64_t)wtri_wall_now();
+        time = (int64_t)wtri_clock_ns(CLOCK_REALTIME);
     } else if (knows_end && (int64_t)end.wall > time && end.ticks > process->ticks) {
         process->moment = WTRI_MOMENT_END;
         time = (int64_t)end.wall;

@@ -119,7 +119,7 @@ wtri_thread_view_open(const struct wtri_thread_view *view, size_t index)
 /* How long before the process's moment `time` was. */
 static inline uint64_t wtri_age_of(const struct wtri_thread_view *view, int64_t time)
 {
-    return time < view->process->time ? (uint64_t)view->process->time - (uint64_t)time : 0;
+    return wtri_time_between(time, view->process->time);
 }
 
 #endif

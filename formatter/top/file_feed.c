@@ -6,7 +6,7 @@
 #include "reader/input_set.h"
 #include "reader/reader.h"
 #include "top/feed.h"
-#include "wtr/arena_image.h"
+#include "util/clock.h"
 #include "wtr/open.h"
 
 #include <errno.h>
@@ -168,7 +168,7 @@ static int look(struct wtri_feed *feed)
 {
     struct file_feed *const self = (struct file_feed *)feed;
     struct wtri_feed_status *const status = &feed->status;
-    const uint64_t now = wtri_wall_now();
+    const uint64_t now = wtri_clock_ns(CLOCK_REALTIME);
     const int result = read_some(self, now);
     status->lost = feed->model->lost;
     feed->rest = result > 0 ? 0 : POLL_INTERVAL;

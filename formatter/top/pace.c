@@ -8,13 +8,6 @@
 #define FILL 0.25
 #define LOAD_MAX 0.25
 
-uint64_t wtri_clock_ns(clockid_t clock)
-{
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return (uint64_t)now.tv_sec * WTRI_SECOND + (uint64_t)now.tv_nsec;
-}
-
 void wtri_pace_begin_look(struct wtri_pace *pace)
 {
     const uint64_t now = wtri_clock_ns(CLOCK_MONOTONIC);

@@ -10,8 +10,7 @@
 #define WTRI_TOP_PACE_H
 
 #include "top/ring_follower.h"
-
-#include <time.h>
+#include "util/clock.h"
 
 /* It starts as zeros. Times are in nanoseconds. */
 struct wtri_pace {
@@ -20,8 +19,6 @@ struct wtri_pace {
     double period;             /* that it aims at */
     double load;               /* the share of a core that all records would take, smoothed */
 };
-
-uint64_t wtri_clock_ns(clockid_t clock);
 
 void wtri_pace_begin_look(struct wtri_pace *pace);
 

@@ -3,6 +3,7 @@
 #include "common/util/parse.h"
 #include "top/feed.h"
 #include "top/pace.h"
+#include "util/clock.h"
 #include "wtr/process.h"
 
 #include <errno.h>
@@ -166,7 +167,7 @@ static int look(struct wtri_feed *feed)
     struct wtri_top_model *const model = feed->model;
     struct wtri_feed_status *const status = &feed->status;
     struct wtri_ring_traffic traffic = {0};
-    const int64_t now = (int64_t)wtri_wall_now();
+    const int64_t now = (int64_t)wtri_clock_ns(CLOCK_REALTIME);
     wtri_pace_begin_look(&self->pace);
     if (now < self->previous_look)
         wtri_top_model_set_back(model, self->previous_look = now);

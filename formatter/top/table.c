@@ -16,11 +16,6 @@ struct period {
     double seconds;
 };
 
-static uint64_t time_since(int64_t start, int64_t time)
-{
-    return time > start ? (uint64_t)time - (uint64_t)start : 0;
-}
-
 /* The last interval of an input may be very short, so it is taken with the one before. */
 static struct period choose_period(const struct wtri_top_table *table,
                                    const struct wtri_top_model *model)
@@ -28,7 +23,7 @@ static struct period choose_period(const struct wtri_top_table *table,
     const int64_t number = table->number;
     if (table->status.state != WTRI_FEED_ENDED)
         return (struct period){number - 1, number - 1, (double)model->interval / 1e9};
-    const uint64_t rest = time_since(model->epoch, model->time) % model->interval;
+    const uint64_t rest = wtri_time_between(model->epoch, model->time) % model->interval;
     return (struct period){number - (number > 0), number,
                            (double)(rest + (number > 0 ? model->interval : 0)) / 1e9};
 }
@@ -52,7 +47,7 @@ static void sum_up_intervals(struct wtri_top_table *table, const struct wtri_top
     for (int64_t age = 0; age <= WTRI_TOP_WINDOW && age <= model->newest; age++)
         table->is_window_partial |= model->intervals[wtri_top_slot(model->newest - age)].is_partial;
     table->window =
-        wtri_min(WTRI_TOP_WINDOW * model->interval, time_since(model->start, model->time));
+        wtri_min(WTRI_TOP_WINDOW * model->interval, wtri_time_between(model->start, model->time));
 }
 
 /* Returns false if out of memory. */
@@ -189,7 +184,7 @@ static void copy_open_span(struct wtri_top_open_span *open, const struct candida
                            const struct wtri_top_table *table, const struct wtri_top_model *model)
 {
     const struct wtri_span *const span = candidate->span;
-    open->age = time_since(span->entry.time, table->time);
+    open->age = wtri_time_between(span->entry.time, table->time);
     open->is_uncertain = !table->status.reads_rings && model->stray_loss > candidate->track->time;
     open->depth = (int)candidate->depth;
     open->is_in_between = span->outer && span != candidate->track->innermost;

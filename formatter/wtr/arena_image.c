@@ -83,13 +83,6 @@ static int send_catalog(struct wtri_arena_image *image)
                                wtri_min(WTRI_ACQUIRE(image->arena->catalog_size), end - start));
 }
 
-uint64_t wtri_wall_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
-
 static struct wtri_sync latest_sync(const struct wtri_arena *arena)
 {
     struct wtri_sync sync;

@@ -36,9 +36,6 @@ bool wtri_arena_offsets_are_valid(const struct wtri_arena *arena);
 /* Whether the header's geometry is possible, and fits in `room` bytes. */
 bool wtri_ring_is_valid(const struct wtri_ring *ring, uint64_t room);
 
-/* In nanoseconds since 1970. */
-uint64_t wtri_wall_now(void);
-
 /* The offsets must be valid. The blocks will go to `encoder`, whose header must be set. */
 void wtri_arena_image_init(struct wtri_arena_image *image, struct wtri_encoder *encoder);
 

@@ -1,4 +1,5 @@
 #include "wtr/process.h"
+#include "util/clock.h"
 
 #include <dirent.h>
 #include <elf.h>
@@ -291,7 +292,7 @@ int wtri_live_process_snap(const struct wtri_live_process *process, size_t index
     int error = wtri_arena_gather(&process->memory, arena, image.size, &image.arena);
     if (error)
         return error;
-    image.end_wall = wtri_wall_now();
+    image.end_wall = wtri_clock_ns(CLOCK_REALTIME);
     /* With the arena's id, snaps would be mistaken for generations of one trace. */
     encoder->header.trace ^= (uint32_t)image.end_wall;
     wtri_arena_image_init(&image, encoder);

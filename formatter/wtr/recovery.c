@@ -1,6 +1,7 @@
 #include "wtr/recovery.h"
 
 #include "common/format/ring_reader.h"
+#include "util/clock.h"
 
 #include <errno.h>
 #include <sys/mman.h>
@@ -170,7 +171,8 @@ int wtri_trace_end_recover(struct wtri_trace_end *end, int arena_fd,
     struct stat status;
     if (fstat(arena_fd, &status) != 0 || (size_t)status.st_size < WTRI_ARENA_ALIGNMENT)
         return -EBADMSG;
-    struct wtri_arena_image image = {.size = (size_t)status.st_size, .end_wall = wtri_wall_now()};
+    struct wtri_arena_image image = {.size = (size_t)status.st_size,
+                                     .end_wall = wtri_clock_ns(CLOCK_REALTIME)};
     if ((image.arena = mmap(NULL, image.size, PROT_READ, MAP_SHARED, arena_fd, 0)) == MAP_FAILED)
         return -errno;
     end->encoder.sink = write_to;

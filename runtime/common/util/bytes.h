@@ -23,6 +23,12 @@ static inline uint64_t wtri_max(uint64_t a, uint64_t b)
     return a > b ? a : b;
 }
 
+/* 0 if `end` is not later. It does not overflow, whatever times a damaged trace holds. */
+static inline uint64_t wtri_time_between(int64_t start, int64_t end)
+{
+    return end > start ? (uint64_t)end - (uint64_t)start : 0;
+}
+
 static inline uint64_t wtri_round_up(uint64_t value, uint64_t unit)
 {
     return (value + unit - 1) / unit * unit;
@@ -45,8 +51,9 @@ static inline uint8_t *wtri_store(uint8_t *to, uint64_t value, size_t size)
 
 static inline uint8_t *wtri_store_bytes(uint8_t *to, const void *from, size_t size)
 {
-    if (size != 0)
-        memcpy(to, from, size);
+    if (size == 0) /* either pointer may then be NULL */
+        return to;
+    memcpy(to, from, size);
     return to + size;
 }
 
